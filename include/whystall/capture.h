@@ -1,0 +1,74 @@
+// Capture samples a live target. Its own thread drains the kernel's rings; everything here except
+// capture_wake() is for one thread at a time.
+#pragma once
+
+#include "whystall/arena.h"
+#include "whystall/error.h"
+#include "whystall/record.h"
+#include "whystall/text.h"
+
+enum target_kind { TARGET_PROCESSES, TARGET_THREAD, TARGET_SYSTEM, TARGET_CGROUP, TARGET_COMMAND };
+
+enum command_output {
+    OUTPUT_INHERITED,
+    OUTPUT_TO_STDERR, // Standard output carries whystall's data
+    OUTPUT_KEPT,      // For the live view's pane; the command reads /dev/null
+};
+
+struct target {
+    enum target_kind kind;
+    const int32_t *ids; // PIDs, or the one TID
+    size_t id_count;
+    const char *cgroup;
+    char *const *command; // Ends with NULL
+    enum command_output output;
+};
+
+struct capture_options {
+    struct target target;
+    const char *const *events;
+    size_t event_count;
+    uint32_t frequency; // One of these two is 0
+    uint64_t period;
+    enum stack_method stacks;
+};
+
+struct capture;
+
+// Attaches or launches, and starts sampling. A launched command gets SIGTERM on destroy.
+struct capture *capture_create(const struct capture_options *options, struct error *error);
+void capture_destroy(struct capture *capture);
+
+// Waits at most `timeout_ms` for records, and delivers those that are ready in time order. Threads
+// and mappings from before the attach come first. The records of an exited target are all
+// delivered before its status says so.
+void capture_read(struct capture *capture, int timeout_ms, struct record_sink sink);
+// Delivers everything sampled so far.
+void capture_flush(struct capture *capture, struct record_sink sink);
+// Ends the wait in capture_read(). For any thread.
+void capture_wake(struct capture *capture);
+
+// Samples exactly these events and pauses the others. Events keep their place in `run.events`,
+// which `indices` receives. On failure nothing changes, here and below.
+bool capture_select_events(struct capture *capture, const char *const *names, size_t count,
+                           size_t *indices, struct error *error);
+bool capture_set_frequency(struct capture *capture, uint32_t frequency, struct error *error);
+bool capture_set_stacks(struct capture *capture, enum stack_method method, struct error *error);
+void capture_set_paused(struct capture *capture, bool paused);
+// Counters cost descriptors and hardware, so they start on request.
+void capture_set_counting(struct capture *capture, bool counting);
+// Restarts the elapsed and sampled times, the losses and the counters.
+void capture_zero(struct capture *capture);
+
+// Reads /proc and the counters: call it once a refresh.
+void capture_describe(struct capture *capture, struct run *run);
+// The newest part of a launched command's kept output. Untrusted.
+void capture_command_output(struct capture *capture, struct text *output);
+
+struct event_choices {
+    struct event_choice *items;
+    size_t count;
+};
+
+// The named events, probed on this machine. With `native`, also its libpfm4 and sysfs names.
+struct event_choices capture_list_events(bool native, struct arena *arena);

@@ -1,0 +1,47 @@
+// The engine joins the other modules and owns their threads: requests go in, and immutable states
+// come out. Its functions are for one thread, and only those that say so wait.
+#pragma once
+
+#include "whystall/capture.h"
+#include "whystall/module.h"
+#include "whystall/state.h"
+
+struct engine_options {
+    const char *file;               // A recording or perf.data; NULL for the live `capture`
+    struct capture_options capture; // For a file, only its events count
+    struct search_paths paths;
+    double duration_seconds;    // Sampling ends after this; 0: never
+    const char *recording_path; // Record to it as the run goes, or NULL
+    bool without_source;        // In recordings
+    bool interactive;           // States are published as the run goes
+};
+
+struct engine;
+
+// Waits until the target is attached or the file is read. The options must outlive the engine.
+struct engine *engine_create(const struct engine_options *options, struct error *error);
+void engine_destroy(struct engine *engine);
+
+void engine_request(struct engine *engine, const struct request *request);
+// Readable when a new state is ready, or when sampling has ended.
+int engine_descriptor(const struct engine *engine);
+// The newest state, which the caller releases, or NULL if there is none since the last call.
+const struct state *engine_take_state(struct engine *engine);
+bool engine_sampling_ended(struct engine *engine);
+
+// How much of the profile a final state analyses. Functions of 1% or more always are.
+struct report_scope {
+    bool all_functions;
+    const char *symbol; // Or NULL
+    bool tree;          // Reads the lines of every function on a stack
+    bool counts_only;   // No analysis at all
+};
+
+// Ends sampling, completes the recording if there is one, and waits for the analysis.
+// NULL on failure.
+const struct state *engine_finish(struct engine *engine, const struct report_scope *scope,
+                                  struct error *error);
+// Serves the final state's lines and inlined calls, until the engine is destroyed.
+struct debug_finder engine_debug_finder(struct engine *engine);
+// Makes the final state one side of a comparison, for `whystall diff` on a terminal.
+void engine_compare_with(struct engine *engine, const struct summary *before);

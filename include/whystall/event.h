@@ -1,0 +1,91 @@
+// What is sampled, and plain facts about the run as a whole.
+//
+// A stream is a source of samples; an event is what the user picks. Without counters, `cycles`,
+// `cpu-clock` and the estimated `l1_miss` are three events on one stream.
+#pragma once
+
+#include "whystall/machine.h"
+
+enum { MAX_STREAMS = 32, MAX_EVENTS = 40, EVENT_NAME_SIZE = 128 };
+
+enum event_source { EVENT_HARDWARE, EVENT_SOFTWARE, EVENT_ESTIMATED };
+
+// What a sample means to the analysis. An estimated event has the kind that it stands in for.
+enum event_kind {
+    EVENT_OTHER,
+    EVENT_TIME, // The weight is nanoseconds
+    EVENT_CYCLES,
+    EVENT_INSTRUCTIONS,
+    EVENT_L1_MISS,
+    EVENT_L2_MISS,
+    EVENT_LLC_MISS,
+    EVENT_DTLB_MISS,
+    EVENT_BRANCH_MISS,
+    EVENT_PAGE_FAULTS,
+    EVENT_MEMORY_ACCESS, // Sampled loads or stores, with address, source or latency
+};
+
+struct event {
+    char requested[EVENT_NAME_SIZE]; // As the user wrote it: "cycles"
+    char name[EVENT_NAME_SIZE];      // What is sampled: "cpu-clock"
+    char note[128];                  // Why they differ: "no hardware counters"
+    enum event_source source;
+    enum event_kind kind;
+    uint8_t stream;
+    uint8_t precision;            // The precise_ip level that was granted
+    bool active;                  // Its stream is being sampled now
+    uint64_t sampled_nanoseconds; // Wall time during which its stream was sampled
+};
+
+// An entry of the event picker and of `whystall events`.
+struct event_choice {
+    struct event event;
+    bool available; // If not, `event.note` is the reason
+    const char *description;
+};
+
+struct count {
+    uint64_t samples;
+    uint64_t weight; // The sum of the samples' periods
+};
+
+// An event that is counted, not sampled.
+struct counter {
+    char name[48];
+    enum event_kind kind;
+    uint64_t total;       // Scaled for multiplexing
+    double per_second;    // Over the last interval
+    double running_share; // Below 1, `total` is an estimate
+};
+
+enum stack_method { STACKS_NONE, STACKS_AUTOMATIC, STACKS_FRAME_POINTER, STACKS_DWARF };
+
+enum target_status {
+    TARGET_RUNNING,
+    TARGET_SLEEPING,
+    TARGET_STOPPED,
+    TARGET_EXITED,
+    TARGET_RECORDED, // A file
+};
+
+enum { MAX_COUNTERS = 16 };
+
+struct run {
+    char name[64]; // The target's, or "all processes". Untrusted
+    int32_t pid;   // 0 unless the target is one process
+    bool launched, paused, system_wide;
+    enum target_status status;
+    int32_t wait_status; // A launched command's, as waitpid gives it, once it has exited
+    struct machine machine;
+    uint32_t frequency; // One of these two is 0
+    uint64_t period;
+    enum stack_method stacks;
+    uint64_t started_unix_seconds, elapsed_nanoseconds;
+    uint64_t lost_samples, dropped_stacks;
+    double hidden_kernel_share; // Of the target's CPU time, spent where sampling is refused
+    char kernel_note[160];      // Why, and what lifts it
+    struct event events[MAX_EVENTS];
+    size_t event_count;
+    struct counter counters[MAX_COUNTERS];
+    size_t counter_count;
+};

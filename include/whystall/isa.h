@@ -1,0 +1,130 @@
+// Decodes machine code into one form for all architectures. Pure, and for any thread.
+#pragma once
+
+#include "whystall/machine.h"
+#include "whystall/text.h"
+
+// General registers have the numbers of machine.h; a sub-register is its whole register.
+enum {
+    REGISTER_FLAGS = 33,
+    REGISTER_FIRST_VECTOR = 34, // 32 of them
+    REGISTER_FIRST_MASK = 66,   // x86 k0-7, SVE p0-15
+    REGISTER_FLOAT_STACK = 82,  // x87, as one
+    REGISTER_COUNT = 83,
+    REGISTER_NONE = 255,
+};
+
+__extension__ typedef unsigned __int128 register_set;
+#define REGISTER_BIT(number) ((register_set)1 << (number))
+
+enum flow {
+    FLOW_NEXT,
+    FLOW_JUMP,
+    FLOW_BRANCH, // Conditional
+    FLOW_INDIRECT_JUMP,
+    FLOW_CALL,
+    FLOW_INDIRECT_CALL,
+    FLOW_RETURN,
+    FLOW_STOP, // A trap
+};
+
+// Why an instruction can be slow, memory aside.
+enum cost {
+    COST_CHEAP,
+    COST_MULTIPLY, // Also floating point and other work of a few cycles
+    COST_LONG,     // Divide, root, and microcode such as cpuid or pause
+    COST_ATOMIC,   // Locked, exclusive, or a fence
+    COST_SYSTEM,   // A system call
+    COST_STRING,   // rep movs and its kin
+    COST_NOP,
+    COST_PREFETCH,
+    COST_UNDECODED,
+};
+
+// What is needed to run address arithmetic forward and backward: `destination` becomes `left`
+// combined with `right`. A load is a move from memory, and a store a move to it.
+enum operation {
+    OPERATION_OTHER,
+    OPERATION_MOVE,
+    OPERATION_ADDRESS, // lea: the address of `memory`
+    OPERATION_ADD,
+    OPERATION_SUBTRACT,
+    OPERATION_MULTIPLY,
+    OPERATION_AND,
+    OPERATION_OR,
+    OPERATION_XOR,
+    OPERATION_SHIFT_LEFT,
+    OPERATION_SHIFT_RIGHT,
+    OPERATION_SHIFT_RIGHT_SIGNED,
+    OPERATION_COMPARE, // Sets the flags by left - right
+    OPERATION_TEST,    // Sets the flags by left & right
+    OPERATION_SELECT,  // `right` if `condition` holds, otherwise `left`
+};
+
+enum condition {
+    CONDITION_OTHER,
+    CONDITION_EQUAL,
+    CONDITION_NOT_EQUAL,
+    CONDITION_BELOW,
+    CONDITION_ABOVE_OR_EQUAL,
+    CONDITION_BELOW_OR_EQUAL,
+    CONDITION_ABOVE,
+    CONDITION_LESS,
+    CONDITION_GREATER_OR_EQUAL,
+    CONDITION_LESS_OR_EQUAL,
+    CONDITION_GREATER,
+    CONDITION_NEGATIVE,
+    CONDITION_NOT_NEGATIVE,
+};
+
+enum operand_kind { OPERAND_NONE, OPERAND_REGISTER, OPERAND_IMMEDIATE, OPERAND_MEMORY };
+
+// The value is the low `size` bytes, extended, then shifted left. A destination of 4 bytes or more
+// replaces its whole register; a smaller one keeps the rest.
+struct operand {
+    uint8_t kind; // enum operand_kind
+    uint8_t number, size, shift;
+    bool is_signed;
+};
+
+// base + index * scale + displacement. An address relative to the instruction is resolved: it has
+// no base, and `displacement` is as objdump shows it.
+struct memory_operand {
+    int64_t displacement;
+    int16_t base_step; // Added to the base afterwards: push, pop, pre- and post-indexing
+    uint16_t size;
+    uint8_t base, index; // Or REGISTER_NONE. A gather's index is a vector
+    uint8_t scale, index_size;
+    bool index_signed, relative;
+    bool thread_local;  // Its base is a segment, which samples lack
+    bool loads, stores; // Neither for lea, nop, prefetch, or no operand at all
+};
+
+struct instruction {
+    register_set reads, writes; // Address registers included
+    uint64_t address;
+    uint64_t target; // Of a direct jump, branch or call
+    int64_t immediate;
+    struct memory_operand memory;
+    struct operand destination, left, right;
+    uint8_t size;
+    uint8_t flow, cost, operation, condition; // The enums above
+    bool fuses_with_branch;                   // If a conditional branch follows
+};
+
+enum syntax { SYNTAX_ATT, SYNTAX_INTEL };
+
+// Always makes progress: what cannot be decoded is COST_UNDECODED, as long as objdump's.
+void isa_decode(enum architecture architecture, const uint8_t *bytes, size_t size, uint64_t address,
+                struct instruction *instruction);
+// Appends "mnemonic operands", with one space between the two.
+void isa_format(enum architecture architecture, const uint8_t *bytes, size_t size, uint64_t address,
+                enum syntax syntax, struct text *text);
+struct short_text isa_register_name(enum architecture architecture, uint8_t number,
+                                    enum syntax syntax);
+
+struct calling_convention {
+    uint8_t stack_pointer, frame_pointer, program_counter, result;
+    register_set arguments, clobbered;
+};
+const struct calling_convention *isa_calling_convention(enum architecture architecture);

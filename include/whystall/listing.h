@@ -1,0 +1,58 @@
+// A listing is a function's decoded instructions with their control-flow graph. It is a shared
+// value, and everything here is pure. Instructions and blocks are named by index.
+#pragma once
+
+#include "whystall/function.h"
+#include "whystall/isa.h"
+
+// A call does not end a block. Blocks that nothing else leads to follow the indirect jumps.
+struct block {
+    uint32_t first, count;
+    const uint32_t *predecessors, *successors;
+    uint32_t predecessor_count, successor_count;
+    uint32_t loop; // The innermost, or NO_INDEX
+};
+
+struct loop {
+    uint32_t header; // A block
+    uint32_t parent; // Or NO_INDEX
+};
+
+struct listing {
+    const struct function_code *code;
+    const struct instruction *instructions; // By address
+    const uint32_t *block_of;
+    size_t count;
+    const struct block *blocks;
+    size_t block_count;
+    const struct loop *loops;
+    size_t loop_count;
+    uint32_t entry; // An instruction; cold parts may lie before it
+};
+
+// Retains `code`, and does not look at its labels.
+const struct listing *listing_create(const struct function_code *code);
+
+// The instruction that holds this address, or NO_INDEX.
+uint32_t listing_find(const struct listing *listing, uint64_t address);
+// Appends an instruction's text, with the names of its targets.
+void listing_format(const struct listing *listing, uint32_t index, enum syntax syntax,
+                    struct text *text);
+// The address outside this function that an instruction calls, jumps to or reads, if it is fixed.
+bool listing_reference(const struct listing *listing, uint32_t index, uint64_t *address);
+bool listing_loop_holds(const struct listing *listing, uint32_t loop, uint32_t block);
+
+enum { MAX_LINKS = 16 };
+
+// Nearest first. The search is bounded, so it suits the UI's thread.
+struct links {
+    uint32_t items[MAX_LINKS];
+    size_t count;
+    bool complete; // Every path was followed to its end, and none left the function
+};
+
+// The instructions whose values of `registers` reach this one, round back edges too.
+struct links listing_producers(const struct listing *listing, uint32_t index,
+                               register_set registers);
+// The instructions that read what this one leaves in `registers`.
+struct links listing_users(const struct listing *listing, uint32_t index, register_set registers);

@@ -1,0 +1,22 @@
+// Allocation that cannot fail: when memory runs out, the hook runs and the program aborts.
+#pragma once
+
+#include <stddef.h>
+
+#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+#define MIN(a, b) ((a) < (b) ? (a) : (b))
+#define MAX(a, b) ((a) > (b) ? (a) : (b))
+#define PRINTF_LIKE(string, first) __attribute__((format(printf, string, first)))
+
+// The terminal's owner sets this to restore the terminal before the abort.
+void memory_set_exhausted_hook(void (*hook)(void));
+
+// Zeroed, and never NULL. Release with free().
+void *memory_allocate(size_t count, size_t size) __attribute__((returns_nonnull));
+void *memory_resize(void *memory, size_t count, size_t size) __attribute__((returns_nonnull));
+char *memory_copy_string(const char *string) __attribute__((returns_nonnull));
+
+// qsort that accepts an empty array at NULL.
+void memory_sort(void *items, size_t count, size_t size,
+                 int (*compare)(const void *, const void *));
+#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))

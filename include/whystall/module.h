@@ -1,0 +1,86 @@
+// A module is the code behind one image: an ELF file, the vDSO, the kernel, or a process's JIT
+// code. It gives symbols and bytes, and never those of a file other than the one that is running.
+// Modules are shared values that lock inside, so any thread may call anything here.
+#pragma once
+
+#include "whystall/arena.h"
+#include "whystall/function.h"
+#include "whystall/mapping.h"
+
+// Places that the user pointed to, which are therefore trusted.
+struct search_paths {
+    const char *const *debug_dirs, *const *source_dirs;
+    const char *const *source_maps; // "OLD=NEW"
+    size_t debug_dir_count, source_dir_count, source_map_count;
+};
+
+struct download_progress {
+    size_t pending;
+    char name[128];
+    uint64_t done_bytes, total_bytes;
+};
+
+// What all modules of a run have in common, debuginfod downloads included. It outlives them.
+struct module_finder;
+// `live` is false for perf.data, whose PIDs mean nothing now.
+struct module_finder *module_finder_create(const struct search_paths *paths, bool live,
+                                           enum architecture architecture);
+void module_finder_destroy(struct module_finder *finder);
+const struct search_paths *module_finder_paths(const struct module_finder *finder);
+struct download_progress module_finder_progress(struct module_finder *finder);
+void module_finder_cancel_downloads(struct module_finder *finder);
+
+struct module;
+
+// Never fails and never waits for the network: a module that cannot be read has only a note.
+struct module *module_open(struct module_finder *finder, const struct mapping *mapping,
+                           uint64_t image_key);
+
+// Takes in finished downloads and new JIT names. Cheap when there are none. The result changes
+// whenever earlier answers may be out of date.
+uint32_t module_refresh(struct module *module);
+// What is missing and which package or flag supplies it, or NULL.
+const char *module_note(struct module *module, struct arena *arena);
+struct build_id module_build_id(struct module *module);
+
+// Which JIT load covered this offset at that time. 0 for everything else.
+uint32_t module_version_at(struct module *module, uint64_t file_offset, uint64_t time);
+uint64_t module_address_of(struct module *module, uint64_t file_offset);
+// Always gives a function, if only a FUNCTION_UNKNOWN.
+struct function module_function_at(struct module *module, uint64_t address, uint32_t version,
+                                   struct arena *arena);
+// A new shared value without labels, which the caller may add before publishing it.
+struct function_code *module_read_code(struct module *module, struct function_id function);
+bool module_label_at(struct module *module, uint64_t address, struct label *label,
+                     struct arena *arena);
+// The caller releases it.
+const struct global_table *module_globals(struct module *module);
+
+// The rest is for the readers of DWARF and call-frame rules. Each `open` gives a descriptor of a
+// regular file that the caller closes, or -1.
+
+int module_open_code_file(struct module *module);
+// The file that holds the DWARF: the code file itself or a matching separate one.
+int module_open_debug_file(struct module *module);
+// What to add to an address of the module to get the debug file's. Not 0 for a relocated kernel.
+int64_t module_debug_bias(struct module *module);
+// A path that the target named: resolved in its root, and only if its owner may read it.
+int module_open_target_path(struct module *module, const char *path);
+// A dwz file: by its path in `.gnu_debugaltlink`, by build ID or by download.
+int module_open_supplement(struct module *module, const char *path, struct build_id id);
+// A source file from debuginfod. If it is not here yet, a later module_refresh() announces it.
+int module_open_downloaded_source(struct module *module, const char *path);
+const char *module_path(struct module *module);
+struct module_finder *module_finder_of(struct module *module);
+
+struct jit_line {
+    uint64_t address;
+    const char *file;
+    uint32_t line;
+};
+// By address.
+size_t module_jit_lines(struct module *module, struct function_id function, struct jit_line **lines,
+                        struct arena *arena);
+
+// For C++ and Rust. `name` gets the readable form, and `full_name` the whole one.
+void demangle(const char *symbol, const char **name, const char **full_name, struct arena *arena);

@@ -1,0 +1,50 @@
+// A profile follows the target's address spaces and threads, and counts its samples. Every table
+// has a cap, and folds its coldest entries into "other" so that totals hold. For one thread.
+#pragma once
+
+#include "whystall/arena.h"
+#include "whystall/snapshot.h"
+
+// How the profile learns what is in an image. Any function may be NULL.
+struct symbolizer {
+    void *context;
+    // Asked for each sample in JIT code.
+    uint32_t (*version_at)(void *context, const struct image *image, uint64_t file_offset,
+                           uint64_t time);
+    // Asked once for each location. Sets its address.
+    struct function (*resolve)(void *context, const struct image *image, struct location *location,
+                               struct arena *arena);
+    // Asked at each snapshot, for images with samples. Sets `note` and `globals`, which the
+    // profile copies and retains. True has the image's locations resolved again.
+    bool (*refresh)(void *context, struct image *image, struct arena *arena);
+    // The profile no longer refers to this image.
+    void (*forget)(void *context, uint64_t image_key);
+};
+
+enum history { HISTORY_LATEST_SECONDS, HISTORY_WHOLE_RUN };
+
+struct profile;
+struct profile *profile_create(struct symbolizer symbolizer, enum history history);
+void profile_destroy(struct profile *profile);
+
+// Takes every record but samples.
+void profile_note(struct profile *profile, const struct record *record);
+// `stack` is NULL while stacks are off. If the sample was kept as evidence, the result is for the
+// caller to add words to before its next call; otherwise it is NULL.
+struct kept_sample *profile_add_sample(struct profile *profile, const struct record *record,
+                                       const struct call_stack *stack);
+// The image at a runtime address, or NULL. The pointer lasts until the profile changes.
+const struct image *profile_image_at(struct profile *profile, int32_t pid, uint64_t address,
+                                     uint64_t *file_offset);
+
+void profile_zero(struct profile *profile);
+void profile_mark(struct profile *profile);
+
+// `now` is on the samples' clock; 0 stands for the time of the newest record.
+const struct snapshot *profile_snapshot(struct profile *profile, uint64_t now);
+
+// A recording is a row of segments. Each is a snapshot of what is new since the one before: the
+// counts and evidence, the tables that they use, and the locations whose function changed.
+const struct snapshot *profile_take_segment(struct profile *profile, uint64_t now);
+// Adds a segment or a whole snapshot, with the functions that it names.
+void profile_merge(struct profile *profile, const struct snapshot *segment);

@@ -1,0 +1,101 @@
+// Records are the kernel's perf records, decoded into one form for live rings and perf.data alike.
+// A record's pointers lead into the bytes that it was decoded from.
+#pragma once
+
+#include "whystall/event.h"
+#include "whystall/mapping.h"
+
+enum memory_level { LEVEL_UNKNOWN, LEVEL_L1, LEVEL_L2, LEVEL_L3, LEVEL_DRAM };
+
+// What PEBS, IBS or a page fault measured. Zero where it measured nothing.
+struct measured_access {
+    uint64_t address;
+    uint64_t data_source; // union perf_mem_data_src
+    uint32_t latency_cycles;
+    enum memory_level level;
+};
+
+struct sample {
+    uint8_t stream;
+    bool exact, in_kernel;
+    uint32_t cpu;
+    uint64_t ip, period;
+    struct registers registers; // The user's, also for a sample in the kernel
+    struct measured_access measured;
+    const uint8_t *call_chain; // Unaligned 64-bit entries, with the PERF_CONTEXT_* markers
+    size_t call_chain_length;
+    const uint8_t *stack; // The bytes from the user's stack pointer up
+    size_t stack_size;
+};
+
+enum { MAX_STACK_DEPTH = 256 };
+
+// Runtime addresses, the sampled one first. A caller's lies inside its call instruction.
+struct call_stack {
+    uint64_t addresses[MAX_STACK_DEPTH];
+    size_t depth;
+    size_t kernel_depth; // The first so many are the kernel's
+    bool whole;          // It reaches the thread's first function
+};
+
+enum record_type {
+    RECORD_IGNORED,
+    RECORD_SAMPLE,
+    RECORD_MAPPING,
+    RECORD_NAME, // Also announces a thread that was there before attach
+    RECORD_FORK,
+    RECORD_EXIT,
+    RECORD_LOST,
+};
+
+struct record {
+    enum record_type type;
+    int32_t pid, tid;
+    uint64_t time;
+    union {
+        struct sample sample;
+        struct mapping mapping;
+        struct {
+            const char *text;
+            bool exec;
+        } name;
+        struct {
+            int32_t pid, tid;
+        } parent;
+        uint64_t lost;
+    };
+};
+
+struct record_sink {
+    void (*accept)(void *context, const struct record *record);
+    void *context;
+};
+
+// The fields of perf_event_attr that decide a record's layout.
+struct record_format {
+    uint64_t sample_type, read_format, branch_sample_type;
+    uint64_t user_register_mask, interrupt_register_mask;
+    uint64_t fixed_period; // For samples that carry none
+    bool sample_id_all;
+    enum architecture architecture;
+    uint8_t stream;
+};
+
+// `bytes` is one whole record, header included. False if it is malformed.
+bool record_decode(const struct record_format *format, const void *bytes, size_t size,
+                   struct record *record);
+// The ID of the event that wrote a record. All formats of one source agree on its place.
+bool record_event_id(const struct record_format *format, const void *bytes, size_t size,
+                     uint64_t *id);
+// 0 if the record has none.
+uint64_t record_time(const struct record_format *format, const void *bytes, size_t size);
+
+// Puts records from several rings in time order; ties keep their order of arrival.
+struct record_queue;
+struct record_queue *record_queue_create(void);
+void record_queue_destroy(struct record_queue *queue);
+// Copies the bytes and keeps the pointer to `format`.
+void record_queue_push(struct record_queue *queue, const struct record_format *format,
+                       const void *bytes, size_t size);
+// Decodes and delivers every record stamped `until` or earlier.
+void record_queue_flush(struct record_queue *queue, uint64_t until, struct record_sink sink);

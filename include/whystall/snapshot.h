@@ -1,0 +1,102 @@
+// A snapshot is a profile at one moment, as plain tables that point to each other by index.
+// It is a shared value. Indices hold within one snapshot; keys hold across them.
+#pragma once
+
+#include "whystall/function.h"
+#include "whystall/record.h"
+
+struct image {
+    uint64_t key;
+    struct mapping mapping;             // Its first executable one
+    const char *note;                   // What is missing and what supplies it, or NULL
+    const struct global_table *globals; // Or NULL
+};
+
+// A place in the code.
+struct location {
+    uint32_t image, function;
+    uint32_t version;
+    uint64_t file_offset;
+    uint64_t address; // As objdump shows it
+};
+
+// What a stack's outermost frame has for a caller.
+#define CALLER_NONE UINT32_MAX            // The stack is whole
+#define CALLER_CUT (UINT32_MAX - 1)       // Its outer part is unknown
+#define CALLER_UNSAMPLED (UINT32_MAX - 2) // Stacks were off
+
+// Stacks share their outer frames. A caller comes before its callees.
+struct frame {
+    uint32_t caller, location;
+};
+
+struct thread {
+    int32_t pid, tid; // Both 0 for the threads folded into "other"
+    char name[16], process_name[16];
+    uint64_t started, ended; // On the samples' clock; `ended` is 0 while it lives
+};
+
+enum { HISTORY_BUCKETS = 8 };
+
+// The samples of one stream in one thread with one stack.
+struct cell {
+    uint32_t frame, thread;
+    uint8_t stream;
+    bool exact;
+    struct count total;
+    struct count recent;            // Of the last few seconds
+    struct count marked;            // `total` at profile_mark()
+    float history[HISTORY_BUCKETS]; // Weight over time, oldest first
+};
+
+enum { MAX_FETCHED_WORDS = 6 };
+
+// Memory that was read from the target soon after a sample.
+struct fetched_words {
+    uint8_t count;
+    uint8_t exact; // Bit n: word n is from the sample's own stack copy, so cannot be stale
+    struct {
+        uint64_t address, value;
+    } items[MAX_FETCHED_WORDS];
+};
+
+// A sample that was kept whole, as evidence.
+struct kept_sample {
+    uint64_t image, file_offset; // With `version`, its location
+    uint32_t version;
+    int32_t pid, tid;
+    uint8_t stream;
+    bool exact;
+    uint64_t sequence; // Consecutive for neighbours: the same thread and stream, nothing lost
+    uint64_t time, period, ip;
+    struct registers registers;
+    struct measured_access measured;
+    struct fetched_words words;
+};
+
+// Consecutive samples, so that each has its neighbours in time. A shared value.
+struct evidence_block {
+    const struct kept_sample *samples;
+    size_t count;
+};
+
+struct region {
+    struct mapping mapping;
+    uint32_t image; // Whose file or zeroed data this is, or NO_INDEX
+    uint64_t bias;  // A runtime address here, less the image's address for it
+};
+
+struct snapshot {
+    uint64_t started, ended; // On the samples' clock
+    uint64_t bucket_nanoseconds, recent_nanoseconds, marked_at;
+    const struct image *images;
+    const struct function *functions;
+    const struct location *locations;
+    const struct frame *frames;
+    const struct thread *threads;
+    const struct cell *cells;
+    const struct region *regions; // By PID and start, for the processes with kept samples
+    const struct evidence_block *const *evidence; // Spread evenly over the run, oldest first
+    size_t image_count, function_count, location_count, frame_count, thread_count, cell_count;
+    size_t region_count, evidence_count;
+};

@@ -1,0 +1,165 @@
+// Turns a snapshot into what people read: the function list, annotated functions, threads and call
+// trees. Pure. The results are shared values that keep alive whatever they point to.
+#pragma once
+
+#include "whystall/diagnosis.h"
+
+enum window { WINDOW_ALL, WINDOW_RECENT, WINDOW_SINCE_MARK };
+enum tree_direction { TREE_TOP_DOWN, TREE_BOTTOM_UP };
+
+enum { MAX_COLUMNS = 6 };
+
+// Which samples count.
+struct filter {
+    uint8_t events[MAX_COLUMNS]; // Into `run.events`. The first orders and is diagnosed
+    size_t event_count;
+    int32_t pid, tid; // 0: all
+    enum window window;
+};
+
+// A node of a call tree. Key 0 is no path.
+struct call_path {
+    uint64_t key;
+    enum tree_direction direction;
+};
+
+// What is known about a function apart from its samples. Each part is shared, and may be NULL.
+struct function_facts {
+    const struct listing *listing;
+    const struct function_debug *debug;
+    const struct access_names *names;
+};
+
+struct annotated_instruction {
+    struct count landed[MAX_COLUMNS];
+    struct count blamed;
+    struct count beneath; // In what a call leads to; recursion counts once
+};
+
+// One function's samples and diagnosis, for the filter's first event.
+struct annotation {
+    struct function function;
+    struct function_facts facts; // `debug` is NULL while it is being read
+    struct filter filter;
+    struct call_path path;
+    struct count self[MAX_COLUMNS];
+    struct count whole[MAX_COLUMNS]; // Of the event, in all functions, at that moment
+    const struct annotated_instruction *instructions; // One for each of the listing's
+    const struct finding *findings;                   // Largest first
+    size_t finding_count;
+    // Of the real samples, where the event is an estimate.
+    const struct instruction_samples *histogram;
+    struct diagnosis diagnosis;
+};
+
+// A snapshot's filtered samples, grouped by function. It is a shared value.
+struct breakdown;
+const struct breakdown *breakdown_create(const struct snapshot *snapshot, const struct run *run,
+                                         const struct filter *filter);
+
+struct sampled_function {
+    const struct function *function;
+    struct count self; // Of the first event's stream
+};
+// Every function with a sample or on a stack, heaviest first.
+const struct sampled_function *breakdown_functions(const struct breakdown *breakdown,
+                                                   size_t *count);
+
+// Gives the lines and inlined calls of a function on a stack, or NULL. The caller retains them.
+struct debug_finder {
+    const struct function_debug *(*find)(void *context, uint64_t function_key);
+    void *context;
+};
+
+// `facts.listing` is needed. With a path, only that path's samples count.
+const struct annotation *annotation_create(const struct breakdown *breakdown,
+                                           struct function_facts facts, struct call_path path,
+                                           struct debug_finder debug);
+
+struct function_row {
+    const struct function *function;
+    struct count self[MAX_COLUMNS];
+    struct count total;                  // With its callees; `self[0]` without stacks
+    float trend[HISTORY_BUCKETS];        // Its share of each bucket, oldest first; -1: no samples
+    const struct annotation *annotation; // NULL until it has been analysed
+    const char *module_note;             // Or NULL
+};
+
+struct ranked_finding {
+    const struct finding *finding;
+    const struct annotation *annotation;
+    double percent; // Of the event's whole weight
+};
+
+// Every thread is listed, whatever the filter.
+struct thread_row {
+    const struct thread *thread;
+    struct count count;
+    double cpu_share, off_cpu_share; // Estimated from samples, of its life in the window; or -1
+};
+
+struct member_row {
+    const char *name, *type_name; // `name` is NULL for a hole
+    uint64_t offset, size;
+    struct count stalled;
+};
+
+// The time stalled on one type.
+struct type_row {
+    const char *name;
+    uint64_t size;
+    struct count stalled;
+    const struct member_row *members; // Its whole layout, by offset
+    size_t member_count;
+};
+
+struct summary {
+    const struct snapshot *snapshot;
+    const struct run *run;
+    struct filter filter;
+    bool has_stacks;
+    uint64_t nanoseconds; // The window's length
+    struct count whole[MAX_COLUMNS];
+    struct count event_totals[MAX_EVENTS]; // For each of `run.events`
+    struct count timer;                    // What an estimated first event is a part of
+    const struct function_row *functions;  // Largest self first
+    const struct ranked_finding *findings; // Largest first
+    const struct thread_row *threads;      // Busiest process first, then its busiest thread
+    const struct type_row *types;          // Most stalled first
+    size_t function_count, finding_count, thread_count, type_count;
+};
+
+// The annotations may be of an older snapshot. Those of another filter are ignored.
+const struct summary *summary_create(const struct breakdown *breakdown,
+                                     const struct annotation *const *annotations,
+                                     size_t annotation_count);
+
+enum tree_node_kind {
+    NODE_ROOT,
+    NODE_FUNCTION,
+    NODE_INLINED,
+    NODE_CUT,       // Holds the stacks whose outer part is unknown
+    NODE_UNSAMPLED, // Holds the samples from while stacks were off
+};
+
+struct tree_node {
+    uint64_t key; // The same for the same path in a later tree
+    enum tree_node_kind kind;
+    const char *name;
+    const struct function *function; // That holds the code, or NULL
+    uint64_t address;                // A hot one in that function, to open the listing at
+    const char *call_file;           // Where the caller of this edge calls, or NULL
+    uint32_t call_line;
+    uint32_t parent, first_child, next_sibling; // Or NO_INDEX. Heaviest child first
+    struct count self, total;
+};
+
+// Node 0 is the root.
+struct call_tree {
+    enum tree_direction direction;
+    const struct tree_node *nodes;
+    size_t node_count;
+};
+
+const struct call_tree *call_tree_create(const struct summary *summary,
+                                         enum tree_direction direction, struct debug_finder debug);

@@ -1,0 +1,15 @@
+// Small services of the operating system that every module needs.
+#pragma once
+
+#include "whystall/text.h"
+
+#define NANOSECONDS_PER_SECOND UINT64_C(1000000000)
+#define NANOSECONDS_PER_MILLISECOND UINT64_C(1000000)
+
+// CLOCK_MONOTONIC, which also stamps live samples.
+uint64_t system_now(void);
+
+// Both append at most `limit` bytes, and set errno when they fail. They suit /proc, whose files
+// have no size.
+bool system_read_descriptor(int descriptor, size_t limit, struct text *contents);
+bool system_read_file(const char *path, size_t limit, struct text *contents);

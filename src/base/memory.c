@@ -1,0 +1,52 @@
+#include "whystall/memory.h"
+#include "whystall/vector.h"
+
+#include <stdio.h>
+#include <string.h>
+
+static void (*_Atomic exhausted_hook)(void);
+
+void memory_set_exhausted_hook(void (*hook)(void))
+{
+    exhausted_hook = hook;
+}
+
+static void *checked(void *memory)
+{
+    if (memory)
+        return memory;
+    void (*hook)(void) = exhausted_hook;
+    if (hook)
+        hook();
+    fputs("whystall: Out of memory.\n", stderr);
+    abort();
+}
+
+void *memory_allocate(size_t count, size_t size)
+{
+    return checked(calloc(count ? count : 1, size ? size : 1));
+}
+
+void *memory_resize(void *memory, size_t count, size_t size)
+{
+    return checked(reallocarray(memory, count ? count : 1, size ? size : 1));
+}
+
+char *memory_copy_string(const char *string)
+{
+    return checked(strdup(string));
+}
+
+void memory_sort(void *items, size_t count, size_t size, int (*compare)(const void *, const void *))
+{
+    if (count > 1)
+        qsort(items, count, size, compare);
+}
+
+void *vector_grow(void *items, size_t *capacity, size_t wanted, size_t item_size)
+{
+    if (items && wanted <= *capacity)
+        return items;
+    *capacity = MAX(MAX(wanted, *capacity * 2), 8);
+    return memory_resize(items, *capacity, item_size);
+}

@@ -1,0 +1,155 @@
+"""What the whole-program tests share: building targets, running whystall, and driving tmux."""
+
+import json
+import os
+import pwd
+import shlex
+import shutil
+import subprocess
+import tempfile
+import time
+import unittest
+from pathlib import Path
+
+TESTS = Path(__file__).resolve().parent.parent
+ROOT = TESTS.parent
+WORKLOADS = TESTS / "workloads"
+WHYSTALL = Path(os.environ.get("WHYSTALL", ROOT / "build/whystall")).resolve()
+PATIENCE = 60
+
+
+def tool(name):
+    """A program built from tests/AREA/tools/NAME.c."""
+    return WHYSTALL.parent / "tests" / name
+
+
+def wait_for(condition, describe=lambda: "", patience=PATIENCE):
+    """Poll until the condition gives something true, and return that."""
+    deadline = time.monotonic() + patience
+    while not (result := condition()):
+        if time.monotonic() > deadline:
+            raise AssertionError(f"gave up waiting\n{describe()}")
+        time.sleep(0.03)
+    return result
+
+
+def words(command):
+    return [str(word) for word in command]
+
+
+class Terminal:
+    """A shell in a tmux server of its own."""
+
+    def __init__(self, folder, columns, rows, environment):
+        self.socket = tempfile.mkdtemp(dir=folder) + "/tmux"
+        self.environment = {**environment, "LANG": "C.UTF-8", "PS1": "$ ", "HISTFILE": "/dev/null"}
+        for name in ("TMUX", "LC_ALL", "NO_COLOR"):
+            self.environment.pop(name, None)
+        self.tmux("new-session", "-d", "-x", columns, "-y", rows, "-c", folder,
+                  "bash --norc --noprofile", ";", "set", "status", "off", ";",
+                  "set", "escape-time", "0")
+        self.resize(columns, rows)
+
+    def tmux(self, *arguments, check=True):
+        command = words(["tmux", "-u", "-f", "/dev/null", "-S", self.socket, *arguments])
+        return subprocess.run(command, env=self.environment, check=check, capture_output=True,
+                              encoding="utf-8", errors="replace").stdout
+
+    def run(self, *command):
+        self.type(shlex.join(words(command)))
+        self.press("Enter")
+
+    def type(self, text):
+        self.tmux("send-keys", "-l", "--", text)
+
+    def press(self, *keys):
+        self.tmux("send-keys", *keys)
+
+    def resize(self, columns, rows):
+        self.tmux("resize-window", "-x", columns, "-y", rows)
+
+    def screen(self):
+        return self.tmux("capture-pane", "-p")
+
+    def wait_until(self, holds):
+        """Wait for a screen of which `holds` is true, and return it."""
+        return wait_for(lambda: holds(screen := self.screen()) and screen, self.screen)
+
+    def expect(self, *parts):
+        return self.wait_until(lambda screen: all(part in screen for part in parts))
+
+    def close(self):
+        self.tmux("kill-server", check=False)
+
+
+class Case(unittest.TestCase):
+    """Each test gets a folder, and whatever it starts is ended after it."""
+
+    def setUp(self):
+        self.folder = Path(tempfile.mkdtemp(prefix="whystall-test-"))
+        self.folder.chmod(0o755)
+        self.addCleanup(shutil.rmtree, self.folder, ignore_errors=True)
+        self.environment = {**os.environ, "XDG_CONFIG_HOME": str(self.folder / "config"),
+                            "XDG_CACHE_HOME": str(self.folder / "cache"), "DEBUGINFOD_URLS": ""}
+
+    def need(self, *programs):
+        for program in programs:
+            if not shutil.which(str(program)):
+                self.skipTest(f"{program} is not installed")
+
+    def need_root(self):
+        if os.geteuid() != 0:
+            self.skipTest("needs root")
+
+    def build(self, source, *flags, compiler="gcc", name=None):
+        program = self.folder / (name or Path(source).stem)
+        subprocess.run(words([compiler, "-O2", "-g", f"-I{WORKLOADS}", source, "-o", program,
+                              *flags]), check=True, cwd=self.folder)
+        return program
+
+    def start(self, *command, ready=True, **options):
+        """Start a target, and wait for its first line of output."""
+        options = {"stdout": subprocess.PIPE, "cwd": self.folder, "env": self.environment,
+                   "text": True, **options}
+        process = subprocess.Popen(words(command), **options)
+        self.addCleanup(process.__exit__, None, None, None)
+        self.addCleanup(process.kill)
+        if ready:
+            self.assertTrue(process.stdout.readline(), f"{command[0]} did not start")
+        return process
+
+    def ordinary_user(self):
+        """Options for start() and whystall() that run them without privileges."""
+        if int(Path("/proc/sys/kernel/perf_event_paranoid").read_text()) > 2:
+            self.skipTest("this machine lets no ordinary user sample")
+        if os.geteuid() != 0:
+            return {}
+        nobody = pwd.getpwnam("nobody")
+        self.folder.chmod(0o777)
+        return {"user": nobody.pw_uid, "group": nobody.pw_gid, "extra_groups": []}
+
+    def whystall(self, *arguments, status=0, **options):
+        # Another user may not be able to reach the build folder.
+        program = shutil.copy(WHYSTALL, self.folder) if "user" in options else WHYSTALL
+        options = {"cwd": self.folder, "env": self.environment, "text": True, **options}
+        result = subprocess.run(words([program, *arguments]), capture_output=True,
+                                timeout=5 * PATIENCE, **options)
+        self.assertEqual(result.returncode, status, result.stderr)
+        return result
+
+    def report(self, *arguments, **options):
+        return json.loads(self.whystall("report", "--format", "json", *arguments, **options).stdout)
+
+    def profile(self, process, *arguments, samples=300, **options):
+        """A JSON report with enough samples, however little CPU a busy machine gives."""
+        for seconds in (0.5, 2, 8, 30):
+            report = self.report("-p", process.pid, "-d", seconds, *arguments, **options)
+            if report["samples"] >= samples:
+                return report
+        self.fail(f"only {report['samples']} samples")
+
+    def terminal(self, columns=80, rows=24):
+        self.need("tmux")
+        terminal = Terminal(self.folder, columns, rows, self.environment)
+        self.addCleanup(terminal.close)
+        return terminal

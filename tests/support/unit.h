@@ -1,0 +1,17 @@
+// cmocka, with the headers that it needs first, and what most unit tests want.
+#pragma once
+
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include <cmocka.h>
+
+#define TEST(name) static void name(void **cmocka_state __attribute__((unused)))
+
+#define assert_contains(string, part) check_contains(string, part, __FILE__, __LINE__)
+void check_contains(const char *string, const char *part, const char *file, int line);
+
+// A seeded generator, for property tests.
+uint64_t next_seeded(uint64_t *state);
