@@ -20,6 +20,7 @@ struct sample {
     bool exact, in_kernel;
     uint32_t cpu;
     uint64_t ip, period;
+    uint64_t event_id;          // The kernel's, or 0
     struct registers registers; // The user's, also for a sample in the kernel
     struct measured_access measured;
     const uint8_t *call_chain; // Unaligned 64-bit entries, with the PERF_CONTEXT_* markers
@@ -81,7 +82,8 @@ struct record_format {
     uint8_t stream;
 };
 
-// `bytes` is one whole record, header included. False if it is malformed.
+// `bytes` is one whole record, header included. False if it is malformed. The path of a deleted
+// file lasts only until the thread decodes another.
 bool record_decode(const struct record_format *format, const void *bytes, size_t size,
                    struct record *record);
 // The ID of the event that wrote a record. All formats of one source agree on its place.
@@ -89,13 +91,22 @@ bool record_event_id(const struct record_format *format, const void *bytes, size
                      uint64_t *id);
 // 0 if the record has none.
 uint64_t record_time(const struct record_format *format, const void *bytes, size_t size);
+// Takes a path as the kernel gives it. Sets the kind, and the offset where there is no file.
+void record_classify_mapping(struct mapping *mapping);
 
 // Puts records from several rings in time order; ties keep their order of arrival.
 struct record_queue;
 struct record_queue *record_queue_create(void);
 void record_queue_destroy(struct record_queue *queue);
-// Copies the bytes and keeps the pointer to `format`.
+// Copies the bytes, less the unused part of a stack, and keeps the pointer to `format`.
 void record_queue_push(struct record_queue *queue, const struct record_format *format,
                        const void *bytes, size_t size);
+// The same, with at most `stack_limit` bytes of a sample's stack. True if that cut the stack.
+bool record_queue_push_cut(struct record_queue *queue, const struct record_format *format,
+                           const void *bytes, size_t size, size_t stack_limit);
+// Moves every record from `source`, copying none, and gives it spare memory in return.
+void record_queue_take(struct record_queue *queue, struct record_queue *source);
+// The size of the records that wait.
+size_t record_queue_bytes(const struct record_queue *queue);
 // Decodes and delivers every record stamped `until` or earlier.
 void record_queue_flush(struct record_queue *queue, uint64_t until, struct record_sink sink);

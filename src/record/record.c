@@ -1,0 +1,204 @@
+#include "sample.h"
+
+#include "whystall/text.h"
+
+#include <limits.h>
+#include <linux/perf_event.h>
+#include <sys/mman.h>
+#include <sys/sysmacros.h>
+
+// The fields that `sample_id_all` puts at the end of other records, in their order.
+#define AFTER_ID (PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER)
+#define AFTER_TIME (PERF_SAMPLE_ID | AFTER_ID)
+// The fields that start a sample.
+#define BEFORE_TIME (PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID)
+#define BEFORE_ID (BEFORE_TIME | PERF_SAMPLE_TIME | PERF_SAMPLE_ADDR)
+
+// Types from here up are written by the perf tool, and have no trailer.
+enum { FIRST_TOOL_TYPE = 64 };
+
+static size_t size_of_fields(const struct record_format *format, uint64_t fields)
+{
+    return (size_t)__builtin_popcountll(format->sample_type & fields) * sizeof(uint64_t);
+}
+
+static struct perf_event_header read_header(struct cursor *cursor)
+{
+    struct perf_event_header header;
+    header.type = cursor_u32(cursor);
+    header.misc = cursor_u16(cursor);
+    header.size = cursor_u16(cursor);
+    return header;
+}
+
+// Reads a field that follows `before` in a sample, and precedes `after` in any other record.
+static bool read_common_field(const struct record_format *format, struct cursor cursor,
+                              uint64_t before, uint64_t after, uint64_t *value)
+{
+    uint32_t type = read_header(&cursor).type;
+    if (type == PERF_RECORD_SAMPLE)
+        cursor_bytes(&cursor, size_of_fields(format, before));
+    else if (format->sample_id_all && type < FIRST_TOOL_TYPE)
+        cursor_bytes(&cursor, cursor.left - size_of_fields(format, after) - sizeof *value);
+    else
+        return false;
+    *value = cursor_u64(&cursor);
+    return !cursor.failed;
+}
+
+bool record_event_id(const struct record_format *format, const void *bytes, size_t size,
+                     uint64_t *id)
+{
+    if (format->sample_type & PERF_SAMPLE_IDENTIFIER)
+        return read_common_field(format, cursor_over(bytes, size), 0, 0, id);
+    return (format->sample_type & PERF_SAMPLE_ID) &&
+           read_common_field(format, cursor_over(bytes, size), BEFORE_ID, AFTER_ID, id);
+}
+
+uint64_t record_time(const struct record_format *format, const void *bytes, size_t size)
+{
+    uint64_t time = 0;
+    if (format->sample_type & PERF_SAMPLE_TIME)
+        read_common_field(format, cursor_over(bytes, size), BEFORE_TIME, AFTER_TIME, &time);
+    return time;
+}
+
+static enum mapping_kind kind_of_path(const char *path)
+{
+    static const char *const anonymous[] = {"//", "[", "/dev/zero", "/anon_hugepage", "/SYSV"};
+    if (!strcmp(path, "[heap]"))
+        return MAPPING_HEAP;
+    if (text_starts_with(path, "[stack"))
+        return MAPPING_STACK;
+    if (!strcmp(path, "[vdso]"))
+        return MAPPING_VDSO;
+    for (size_t i = 0; i < COUNT_OF(anonymous); i++)
+        if (text_starts_with(path, anonymous[i]))
+            return MAPPING_ANONYMOUS;
+    return *path ? MAPPING_FILE : MAPPING_ANONYMOUS;
+}
+
+void record_classify_mapping(struct mapping *mapping)
+{
+    static const char deleted[] = " (deleted)";
+    static _Thread_local char shortened[PATH_MAX];
+    if (text_ends_with(mapping->path, deleted)) {
+        size_t length = strlen(mapping->path) - strlen(deleted);
+        text_copy(shortened, MIN(sizeof shortened, length + 1), mapping->path);
+        mapping->path = shortened;
+    }
+    mapping->kind = mapping->pid == KERNEL_PID ? MAPPING_KERNEL : kind_of_path(mapping->path);
+    if (mapping->kind == MAPPING_VDSO)
+        mapping->file_offset = 0;
+    else if (mapping->kind != MAPPING_FILE)
+        mapping->file_offset = mapping->start;
+}
+
+static void read_identity(uint16_t misc, struct cursor *body, struct mapping *mapping)
+{
+    if (misc & PERF_RECORD_MISC_MMAP_BUILD_ID) {
+        uint8_t size = (uint8_t)cursor_u32(body);
+        const uint8_t *bytes = cursor_bytes(body, sizeof mapping->build_id.bytes);
+        if (bytes && size <= sizeof mapping->build_id.bytes) {
+            mapping->build_id.size = size;
+            memcpy(mapping->build_id.bytes, bytes, size);
+        }
+        return;
+    }
+    uint32_t device_major = cursor_u32(body);
+    uint32_t device_minor = cursor_u32(body);
+    mapping->device = makedev(device_major, device_minor);
+    mapping->inode = cursor_u64(body);
+    cursor_u64(body); // The inode's generation
+}
+
+static void read_ids(struct cursor *body, struct record *record)
+{
+    record->pid = (int32_t)cursor_u32(body);
+    record->tid = (int32_t)cursor_u32(body);
+}
+
+static void read_mapping(struct perf_event_header header, struct cursor *body,
+                         struct record *record)
+{
+    struct mapping *mapping = &record->mapping;
+    unsigned mode = header.misc & PERF_RECORD_MISC_CPUMODE_MASK;
+    read_ids(body, record);
+    if (mode == PERF_RECORD_MISC_KERNEL)
+        record->pid = KERNEL_PID;
+    mapping->pid = record->pid;
+    mapping->start = cursor_u64(body);
+    uint64_t size = cursor_u64(body);
+    mapping->size = MIN(size, UINT64_MAX - mapping->start);
+    mapping->file_offset = cursor_u64(body);
+    mapping->executable = !(header.misc & PERF_RECORD_MISC_MMAP_DATA);
+    if (header.type == PERF_RECORD_MMAP2) {
+        read_identity(header.misc, body, mapping);
+        // Old perf tools leave the protection at zero.
+        uint32_t protection = cursor_u32(body);
+        if (protection)
+            mapping->executable = protection & PROT_EXEC;
+        cursor_u32(body); // The flags
+    }
+    mapping->path = cursor_string(body);
+    record_classify_mapping(mapping);
+    bool of_guest = mode == PERF_RECORD_MISC_GUEST_KERNEL || mode == PERF_RECORD_MISC_GUEST_USER;
+    record->type = of_guest ? RECORD_IGNORED : RECORD_MAPPING;
+}
+
+static void read_task(struct cursor *body, struct record *record)
+{
+    record->pid = (int32_t)cursor_u32(body);
+    record->parent.pid = (int32_t)cursor_u32(body);
+    record->tid = (int32_t)cursor_u32(body);
+    record->parent.tid = (int32_t)cursor_u32(body);
+    uint64_t time = cursor_u64(body);
+    if (!record->time)
+        record->time = time;
+}
+
+static void read_other(struct perf_event_header header, struct cursor *body, struct record *record)
+{
+    switch (header.type) {
+    case PERF_RECORD_MMAP:
+    case PERF_RECORD_MMAP2:
+        read_mapping(header, body, record);
+        break;
+    case PERF_RECORD_COMM:
+        record->type = RECORD_NAME;
+        read_ids(body, record);
+        record->name.text = cursor_string(body);
+        record->name.exec = header.misc & PERF_RECORD_MISC_COMM_EXEC;
+        break;
+    case PERF_RECORD_FORK:
+    case PERF_RECORD_EXIT:
+        record->type = header.type == PERF_RECORD_FORK ? RECORD_FORK : RECORD_EXIT;
+        read_task(body, record);
+        break;
+    case PERF_RECORD_LOST:
+    case PERF_RECORD_LOST_SAMPLES:
+        record->type = RECORD_LOST;
+        if (header.type == PERF_RECORD_LOST)
+            cursor_u64(body); // The event's ID
+        record->lost = cursor_u64(body);
+        break;
+    default:
+        break;
+    }
+}
+
+bool record_decode(const struct record_format *format, const void *bytes, size_t size,
+                   struct record *record)
+{
+    struct cursor body = cursor_over(bytes, size);
+    struct perf_event_header header = read_header(&body);
+    memset(record, 0, sizeof *record);
+    if (header.type == PERF_RECORD_SAMPLE) {
+        record->type = RECORD_SAMPLE;
+        sample_decode(format, header.misc, &body, record);
+    } else {
+        record->time = record_time(format, bytes, size);
+        read_other(header, &body, record);
+    }
+    return !body.failed;
+}
