@@ -121,6 +121,7 @@ enum place_kind {
 };
 
 // Where a variable, or a piece of it, is while the code runs from `start` to `end`.
+// If the two are equal, it is there only on arriving at `start` from the instruction before.
 struct variable_place {
     uint64_t start, end;
     const char *name;
@@ -128,7 +129,7 @@ struct variable_place {
     enum place_kind kind;
     uint8_t register_number;
     int64_t offset;
-    uint32_t piece_offset;
+    uint32_t piece_offset, piece_size; // Size 0: the whole variable
 };
 
 // A shared value. Every index is in range or NO_INDEX, and any array may be empty.
