@@ -14,6 +14,7 @@ struct engine_options {
     const char *recording_path; // Record to it as the run goes, or NULL
     bool without_source;        // In recordings
     bool interactive;           // States are published as the run goes
+    const struct summary *before; // A file's states are compared with this, if it is not NULL
 };
 
 struct engine;
@@ -33,8 +34,12 @@ bool engine_sampling_ended(struct engine *engine);
 struct report_scope {
     bool all_functions;
     const char *symbol; // Or NULL
-    bool tree;          // Reads the lines of every function on a stack
-    bool counts_only;   // No analysis at all
+    bool (*symbol_matches)(const struct function *function, const char *symbol);
+    bool tree;        // With stacks, the lines of every function on one are read
+    bool lines;       // They are read even without stacks
+    bool counts_only; // No findings are needed
+    // Called while debug files download. False cancels them.
+    bool (*keep_waiting)(const struct download_progress *progress);
 };
 
 // Ends sampling, completes the recording if there is one, and waits for the analysis.
@@ -43,5 +48,11 @@ const struct state *engine_finish(struct engine *engine, const struct report_sco
                                   struct error *error);
 // Serves the final state's lines and inlined calls, until the engine is destroyed.
 struct debug_finder engine_debug_finder(struct engine *engine);
-// Makes the final state one side of a comparison, for `whystall diff` on a terminal.
-void engine_compare_with(struct engine *engine, const struct summary *before);
+
+struct event_names {
+    const char *const *items;
+    size_t count;
+};
+
+// Splits at commas, except those between the slashes of "cpu/event=0xd1,umask=8/".
+struct event_names split_event_names(const char *list, struct arena *arena);

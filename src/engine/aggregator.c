@@ -1,0 +1,307 @@
+#include "aggregator.h"
+
+#include "whystall/shared.h"
+#include "whystall/system.h"
+
+// Refreshes start quick, for the first list and the first fetch plans, and then slow down.
+#define FIRST_REFRESH (30 * NANOSECONDS_PER_MILLISECOND)
+#define USUAL_REFRESH (250 * NANOSECONDS_PER_MILLISECOND)
+#define SLOWEST_REFRESH NANOSECONDS_PER_SECOND
+// A large profile is refreshed in at most this fraction of the time.
+enum { REFRESH_DUTY = 150 };
+
+static void end_sampling(struct aggregator *aggregator)
+{
+    struct exchange *exchange = aggregator->exchange;
+    pthread_mutex_lock(&exchange->lock);
+    if (!exchange->sampling_ended)
+        exchange_announce(exchange);
+    exchange->sampling_ended = true;
+    pthread_mutex_unlock(&exchange->lock);
+}
+
+static void pause_and_drain(struct source *source)
+{
+    capture_set_paused(source->capture, true);
+    capture_flush(source->capture, intake_sink(&source->intake));
+}
+
+static void take_snapshot(struct aggregator *aggregator)
+{
+    struct source *source = aggregator->source;
+    // Asked first, so that a download that ends meanwhile gets one more snapshot.
+    aggregator->downloading = catalog_downloads(source->catalog).pending > 0;
+    REPLACE_SHARED(aggregator->snapshot, source_snapshot(source));
+    aggregator->downloading |= catalog_downloads(source->catalog).pending > 0;
+    if (source->run.status == TARGET_EXITED)
+        end_sampling(aggregator);
+}
+
+static struct filter current_filter(const struct aggregator *aggregator)
+{
+    struct filter filter = aggregator->source->filter;
+    filter.pid = aggregator->selection.pid;
+    filter.tid = aggregator->selection.tid;
+    filter.window = aggregator->baseline.snapshot  ? WINDOW_SINCE_MARK
+                    : aggregator->selection.recent ? WINDOW_RECENT
+                                                   : WINDOW_ALL;
+    return filter;
+}
+
+static void post_material(struct aggregator *aggregator)
+{
+    const struct run *run = &aggregator->source->run;
+    struct filter filter = current_filter(aggregator);
+    struct material *material = SHARED_NEW(struct material);
+    const struct breakdown *breakdown = breakdown_create(aggregator->snapshot, run, &filter);
+    material->breakdown = shared_hold(material, breakdown);
+    shared_release(breakdown);
+    material->epoch = aggregator->epoch;
+    material->settled = !source_is_flowing(aggregator->source);
+    for (size_t i = 0; i < filter.event_count; i++)
+        material->estimated |= run->events[filter.events[i]].source == EVENT_ESTIMATED;
+
+    struct baseline *baseline = &aggregator->baseline;
+    bool same_epoch = aggregator->material && aggregator->material->epoch == material->epoch;
+    if (baseline->snapshot && !same_epoch) {
+        // An event that was first picked later had no samples then.
+        for (size_t i = baseline->run.event_count; i < run->event_count; i++)
+            baseline->run.events[i] = run->events[i];
+        baseline->run.event_count = run->event_count;
+        filter.window = baseline->window;
+        REPLACE_SHARED(baseline->breakdown,
+                       breakdown_create(baseline->snapshot, &baseline->run, &filter));
+    }
+    material->baseline = shared_hold(material, baseline->breakdown);
+    REPLACE_SHARED(aggregator->material, material);
+
+    struct exchange *exchange = aggregator->exchange;
+    pthread_mutex_lock(&exchange->lock);
+    REPLACE_SHARED(exchange->material, shared_retain(material));
+    pthread_mutex_unlock(&exchange->lock);
+    worker_wake(&exchange->analyst);
+}
+
+static bool analysis_fits(const struct aggregator *aggregator)
+{
+    return aggregator->analysis && aggregator->analysis->epoch == aggregator->epoch;
+}
+
+static void add_summary(const struct aggregator *aggregator, struct state *state)
+{
+    struct analysis analysis = analysis_fits(aggregator) ? *aggregator->analysis : (struct analysis){0};
+    const struct summary *summary = summary_create(aggregator->material->breakdown,
+                                                   analysis.annotations, analysis.annotation_count);
+    state->summary = shared_hold(state, summary);
+    shared_release(summary);
+    const struct summary *before = analysis.baseline ? analysis.baseline : aggregator->options->before;
+    if (before) {
+        const struct comparison *comparison = comparison_create(before, summary);
+        state->comparison = shared_hold(state, comparison);
+        shared_release(comparison);
+    }
+}
+
+static void add_status(const struct aggregator *aggregator, struct state *state)
+{
+    struct arena *arena = shared_arena(state);
+    struct source *source = aggregator->source;
+    if (shared_hold(state, aggregator->event_choices)) {
+        state->event_choices = aggregator->event_choices->items;
+        state->event_choice_count = aggregator->event_choices->count;
+    }
+    if (source->capture && source->run.launched) {
+        struct text output = {0};
+        capture_command_output(source->capture, &output);
+        state->command_output = arena_string(arena, text_string(&output));
+        text_deinit(&output);
+    }
+    if (source->warning.message[0])
+        state->warning = arena_string(arena, source->warning.message);
+    state->notice = (struct notice){.number = aggregator->notice_number,
+                                    .failed = aggregator->notice_failed,
+                                    .text = arena_string(arena, aggregator->notice.bytes)};
+    struct download_progress download = catalog_downloads(source->catalog);
+    state->download.pending = download.pending;
+    state->download.name = arena_string(arena, download.name);
+    state->download.done_bytes = download.done_bytes;
+    state->download.total_bytes = download.total_bytes;
+}
+
+static void post_state(struct aggregator *aggregator)
+{
+    struct state *state = SHARED_NEW(struct state);
+    state->selection = aggregator->selection;
+    add_summary(aggregator, state);
+    add_status(aggregator, state);
+    aggregator->shown_epoch = aggregator->epoch;
+
+    struct exchange *exchange = aggregator->exchange;
+    pthread_mutex_lock(&exchange->lock);
+    const struct state *replaced = exchange->base;
+    exchange->base = state;
+    exchange->base_epoch = aggregator->epoch;
+    exchange_announce(exchange);
+    bool wants_tree = exchange->selection.wants_tree;
+    pthread_mutex_unlock(&exchange->lock);
+    shared_release(replaced);
+    if (wants_tree)
+        worker_wake(&exchange->analyst);
+}
+
+static void collect_from_exchange(struct aggregator *aggregator)
+{
+    struct exchange *exchange = aggregator->exchange;
+    pthread_mutex_lock(&exchange->lock);
+    request_list requests = exchange->requests;
+    exchange->requests = (request_list){0};
+    const struct analysis *analysis = shared_retain(exchange->analysis);
+    aggregator->wants_state |= exchange->analysis_is_news;
+    exchange->analysis_is_news = false;
+    pthread_mutex_unlock(&exchange->lock);
+
+    REPLACE_SHARED(aggregator->analysis, analysis);
+    if (analysis && analysis->plans->count)
+        REPLACE_SHARED(aggregator->source->intake.plans, shared_retain(analysis->plans));
+    for (size_t i = 0; i < requests.count; i++)
+        aggregator_carry_out(aggregator, &requests.items[i]);
+    VECTOR_DEINIT(&requests);
+}
+
+static void schedule_refresh(struct aggregator *aggregator, uint64_t started)
+{
+    uint64_t now = system_now();
+    uint64_t samples = aggregator->source->intake.sample_count;
+    bool busy = samples != aggregator->refreshed_samples;
+    aggregator->refreshed_samples = samples;
+    uint64_t longest = SLOWEST_REFRESH;
+    if (aggregator->downloading || (busy && aggregator->refresh_interval < USUAL_REFRESH))
+        longest = USUAL_REFRESH;
+    else if (busy && aggregator->options->interactive)
+        longest = MIN(MAX((now - started) * REFRESH_DUTY, USUAL_REFRESH), SLOWEST_REFRESH);
+    aggregator->refresh_interval = MIN(aggregator->refresh_interval * 3 / 2, longest);
+    // A paused target can still exit.
+    bool may_change = aggregator->source->capture && aggregator->source->run.status != TARGET_EXITED;
+    aggregator->next_refresh =
+        may_change || aggregator->downloading ? now + aggregator->refresh_interval : NO_DEADLINE;
+}
+
+static void refresh(struct aggregator *aggregator)
+{
+    struct source *source = aggregator->source;
+    uint64_t started = system_now();
+    // The first samples after a quiet time start the quick refreshes over.
+    bool woke_up = source->intake.sample_count != aggregator->refreshed_samples &&
+                   !aggregator->refreshed_samples && aggregator->snapshot;
+    if (woke_up && aggregator->refresh_interval > 2 * FIRST_REFRESH) {
+        aggregator->refresh_interval = FIRST_REFRESH;
+        aggregator->next_refresh = MIN(aggregator->next_refresh, started + FIRST_REFRESH);
+    }
+    bool due = started >= aggregator->next_refresh ||
+               (!aggregator->downloading && catalog_downloads(source->catalog).pending);
+    if (due || aggregator->wants_snapshot)
+        take_snapshot(aggregator);
+    if (!aggregator->snapshot)
+        return;
+    if (due || aggregator->wants_snapshot || aggregator->wants_material)
+        post_material(aggregator);
+    // After a switch the list waits a moment for its analysis, rather than flash up without it.
+    bool ready = aggregator->shown_epoch == aggregator->epoch || analysis_fits(aggregator);
+    bool shows = (due && (source->capture || ready)) || (aggregator->wants_state && ready);
+    if (shows && aggregator->options->interactive)
+        post_state(aggregator);
+    if (due || aggregator->wants_snapshot)
+        schedule_refresh(aggregator, started);
+    aggregator->wants_snapshot = aggregator->wants_material = false;
+    aggregator->wants_state &= !shows;
+}
+
+static void keep_time(struct aggregator *aggregator)
+{
+    struct source *source = aggregator->source;
+    uint64_t now = system_now();
+    if (now >= aggregator->stop_time) {
+        aggregator->stop_time = NO_DEADLINE;
+        pause_and_drain(source);
+        aggregator->wants_snapshot = aggregator->wants_state = aggregator->options->interactive;
+        end_sampling(aggregator);
+    }
+    if (aggregator->recorder && recorder_done(aggregator->recorder)) {
+        aggregator->next_segment = NO_DEADLINE;
+        end_sampling(aggregator);
+    }
+    if (now >= aggregator->next_segment) {
+        aggregator->next_segment = now + NANOSECONDS_PER_SECOND;
+        capture_describe(source->capture, &source->run);
+        const struct snapshot *segment = profile_take_segment(source->intake.profile, now);
+        recorder_add(aggregator->recorder, &source->run, segment, false);
+        shared_release(segment);
+    }
+}
+
+static bool wait_for_work(struct aggregator *aggregator)
+{
+    struct source *source = aggregator->source;
+    struct worker *worker = &aggregator->exchange->aggregator;
+    uint64_t deadline =
+        MIN(aggregator->next_refresh, MIN(aggregator->stop_time, aggregator->next_segment));
+    if (!source->capture || source->run.status == TARGET_EXITED)
+        return worker_sleep(worker, deadline);
+    uint64_t left = deadline - MIN(deadline, system_now());
+    uint64_t milliseconds =
+        (MIN(left, SLOWEST_REFRESH) + NANOSECONDS_PER_MILLISECOND - 1) / NANOSECONDS_PER_MILLISECOND;
+    capture_read(source->capture, (int)milliseconds, intake_sink(&source->intake));
+    return !worker_is_stopping(worker);
+}
+
+static void *run(void *context)
+{
+    struct aggregator *aggregator = context;
+    while (wait_for_work(aggregator)) {
+        collect_from_exchange(aggregator);
+        aggregator_check_save(aggregator);
+        keep_time(aggregator);
+        refresh(aggregator);
+    }
+    // A save that was asked for just before quitting is still wanted.
+    collect_from_exchange(aggregator);
+    return NULL;
+}
+
+void aggregator_start(struct aggregator *aggregator)
+{
+    uint64_t now = system_now();
+    double seconds = aggregator->options->duration_seconds;
+    bool live = aggregator->source->capture != NULL;
+    aggregator->epoch = 1;
+    aggregator->stop_time = live && seconds > 0 ? now + (uint64_t)(seconds * 1e9) : NO_DEADLINE;
+    aggregator->next_segment = aggregator->recorder ? now + NANOSECONDS_PER_SECOND : NO_DEADLINE;
+    aggregator->refresh_interval = FIRST_REFRESH;
+    aggregator->next_refresh = live ? now + FIRST_REFRESH : now;
+    worker_start(&aggregator->exchange->aggregator, "aggregator", run, aggregator);
+}
+
+void aggregator_wake(void *context)
+{
+    struct aggregator *aggregator = context;
+    worker_wake(&aggregator->exchange->aggregator);
+    if (aggregator->source->capture)
+        capture_wake(aggregator->source->capture);
+}
+
+void aggregator_stop(struct aggregator *aggregator)
+{
+    worker_ask_to_stop(&aggregator->exchange->aggregator);
+    aggregator_wake(aggregator);
+    worker_stop(&aggregator->exchange->aggregator);
+    if (aggregator->source->capture)
+        pause_and_drain(aggregator->source);
+    if (aggregator->saver)
+        recorder_finish(aggregator->saver, NULL);
+    aggregator_drop_baseline(aggregator);
+    shared_release(aggregator->snapshot);
+    shared_release(aggregator->material);
+    shared_release(aggregator->analysis);
+    shared_release(aggregator->event_choices);
+    text_deinit(&aggregator->notice);
+}

@@ -1,0 +1,51 @@
+// The aggregator owns the source while its thread runs: it counts records, carries out requests,
+// and refreshes the function list.
+#pragma once
+
+#include "exchange.h"
+#include "recorder.h"
+#include "source.h"
+
+// The counts at the moment that the user chose to compare with.
+struct baseline {
+    const struct snapshot *snapshot; // NULL: none
+    struct run run;
+    enum window window;
+    const struct breakdown *breakdown;
+};
+
+struct aggregator {
+    const struct engine_options *options;
+    struct exchange *exchange;
+    struct resolver *resolver;
+    struct source *source;
+    struct recorder *recorder; // Of the whole run, or NULL
+
+    struct selection selection;
+    const struct snapshot *snapshot;
+    const struct material *material;
+    const struct analysis *analysis;
+    uint64_t epoch, shown_epoch;
+    struct baseline baseline;
+    struct recorder *saver; // Of one `S`, or NULL
+    char saved_path[sizeof((struct request *)0)->text];
+    const struct event_choices *event_choices; // A shared value, or NULL
+    uint64_t notice_number;
+    bool notice_failed;
+    struct text notice;
+
+    uint64_t stop_time, next_refresh, next_segment, refresh_interval, refreshed_samples;
+    bool downloading;
+    bool wants_snapshot, wants_material, wants_state;
+};
+
+void aggregator_start(struct aggregator *aggregator);
+// For any thread. Takes a void pointer, so that it can be a callback.
+void aggregator_wake(void *aggregator);
+// Gives the source back to the caller, with every sample counted. Waits for a save.
+void aggregator_stop(struct aggregator *aggregator);
+
+// In requests.c.
+void aggregator_carry_out(struct aggregator *aggregator, const struct request *request);
+void aggregator_check_save(struct aggregator *aggregator);
+void aggregator_drop_baseline(struct aggregator *aggregator);

@@ -1,0 +1,38 @@
+// The catalog knows where a function's code comes from: the module behind its image, or the
+// recording that was opened. It locks inside; what is marked is for the profile's thread only.
+#pragma once
+
+#include "whystall/listing.h"
+#include "whystall/module.h"
+#include "whystall/profile.h"
+
+struct catalog;
+
+struct catalog *catalog_create(const struct search_paths *paths, bool live);
+void catalog_destroy(struct catalog *catalog);
+
+// Modules can be opened from here on.
+void catalog_start(struct catalog *catalog, enum architecture architecture);
+// For the profile's thread. `forget` is told of each module before it goes.
+struct symbolizer catalog_symbolizer(struct catalog *catalog);
+void catalog_on_forget(struct catalog *catalog,
+                       void (*forget)(void *context, const struct module *module), void *context);
+// For the profile's thread. Opens the module if need be, and lends it.
+struct module *catalog_open(struct catalog *catalog, const struct image *image);
+
+// The caller releases it. NULL for a recording's images and for forgotten ones.
+struct module *catalog_find(struct catalog *catalog, uint64_t image_key);
+// Changes when a debug or source file arrives for the image.
+uint32_t catalog_generation(struct catalog *catalog, uint64_t image_key);
+struct download_progress catalog_downloads(struct catalog *catalog);
+void catalog_cancel_downloads(struct catalog *catalog);
+
+// Only while the recording is being read.
+void catalog_add_recorded_code(struct catalog *catalog, const struct function_code *code);
+void catalog_add_recorded_debug(struct catalog *catalog, const struct function_debug *debug);
+// Lent, or NULL.
+const struct function_debug *catalog_recorded_debug(struct catalog *catalog, uint64_t function_key);
+
+// Never NULL, but it may be empty. Of `function`, only the ID is needed.
+const struct listing *catalog_read_listing(struct catalog *catalog,
+                                           const struct function *function);

@@ -1,0 +1,182 @@
+#include "whystall/engine.h"
+
+#include "aggregator.h"
+#include "analyst.h"
+#include "conclusion.h"
+
+#include "whystall/shared.h"
+#include "whystall/system.h"
+
+#include <poll.h>
+
+// A debug file can name a supplement, whose lines can name source files.
+enum { DOWNLOAD_ROUNDS = 3, DOWNLOAD_POLL_MS = 50 };
+
+struct engine {
+    const struct engine_options *options;
+    struct source source;
+    struct exchange exchange;
+    struct resolver *resolver;
+    struct recorder *recorder;
+    struct aggregator aggregator;
+    struct analyst *analyst; // NULL while the aggregator and the analyst are not running
+    struct debug_loans loans;
+};
+
+static const struct summary *conclude_now(struct engine *engine, const struct report_scope *scope)
+{
+    struct source *source = &engine->source;
+    const struct snapshot *snapshot = source_snapshot(source);
+    const struct breakdown *breakdown = breakdown_create(snapshot, &source->run, &source->filter);
+    const struct summary *summary = conclude(engine->resolver, breakdown, scope);
+    shared_release(breakdown);
+    shared_release(snapshot);
+    return summary;
+}
+
+static void start_threads(struct engine *engine)
+{
+    engine->aggregator = (struct aggregator){.options = engine->options,
+                                             .exchange = &engine->exchange,
+                                             .resolver = engine->resolver,
+                                             .source = &engine->source,
+                                             .recorder = engine->recorder};
+    if (engine->recorder)
+        recorder_start(engine->recorder, engine->resolver, aggregator_wake, &engine->aggregator);
+    engine->analyst = analyst_start(&engine->exchange, engine->resolver, engine->options,
+                                    aggregator_wake, &engine->aggregator);
+    aggregator_start(&engine->aggregator);
+}
+
+static void stop_threads(struct engine *engine)
+{
+    if (!engine->analyst)
+        return;
+    aggregator_stop(&engine->aggregator);
+    analyst_stop(engine->analyst);
+    engine->analyst = NULL;
+}
+
+struct engine *engine_create(const struct engine_options *options, struct error *error)
+{
+    // First, so that no command is launched for a recording that cannot be written.
+    struct recorder *recorder = NULL;
+    if (options->recording_path) {
+        recorder = recorder_create(options->recording_path, !options->without_source, error);
+        if (!recorder)
+            return NULL;
+    }
+    struct engine *engine = memory_allocate(1, sizeof *engine);
+    engine->options = options;
+    engine->recorder = recorder;
+    exchange_init(&engine->exchange);
+    if (!source_init(&engine->source, options, error)) {
+        engine_destroy(engine);
+        return NULL;
+    }
+    engine->resolver = resolver_create(engine->source.catalog, &engine->exchange.analyst);
+    engine->loans.resolver = engine->resolver;
+    engine->exchange.sampling_ended = options->file != NULL;
+    // A comparison's first screen needs every line, or it shows changes that are not there.
+    if (options->before)
+        shared_release(conclude_now(engine, &(struct report_scope){.all_functions = true}));
+    if (options->interactive || !options->file)
+        start_threads(engine);
+    return engine;
+}
+
+void engine_destroy(struct engine *engine)
+{
+    catalog_cancel_downloads(engine->source.catalog);
+    stop_threads(engine);
+    if (engine->recorder)
+        recorder_finish(engine->recorder, NULL);
+    debug_loans_deinit(&engine->loans);
+    if (engine->resolver)
+        resolver_destroy(engine->resolver);
+    exchange_deinit(&engine->exchange);
+    source_deinit(&engine->source);
+    free(engine);
+}
+
+void engine_request(struct engine *engine, const struct request *request)
+{
+    struct exchange *exchange = &engine->exchange;
+    pthread_mutex_lock(&exchange->lock);
+    VECTOR_PUSH(&exchange->requests, *request);
+    if (request->kind == REQUEST_SELECT)
+        exchange->selection = request->selection;
+    pthread_mutex_unlock(&exchange->lock);
+    if (request->kind == REQUEST_SELECT)
+        worker_wake(&exchange->analyst);
+    aggregator_wake(&engine->aggregator);
+}
+
+int engine_descriptor(const struct engine *engine)
+{
+    return engine->exchange.descriptor;
+}
+
+const struct state *engine_take_state(struct engine *engine)
+{
+    return exchange_take_state(&engine->exchange);
+}
+
+bool engine_sampling_ended(struct engine *engine)
+{
+    pthread_mutex_lock(&engine->exchange.lock);
+    bool ended = engine->exchange.sampling_ended;
+    pthread_mutex_unlock(&engine->exchange.lock);
+    return ended;
+}
+
+// True if there were any.
+static bool await_downloads(struct engine *engine, const struct report_scope *scope)
+{
+    struct catalog *catalog = engine->source.catalog;
+    bool waited = false;
+    for (struct download_progress progress; (progress = catalog_downloads(catalog)).pending;) {
+        waited = true;
+        if (!scope->keep_waiting || !scope->keep_waiting(&progress)) {
+            catalog_cancel_downloads(catalog);
+            break;
+        }
+        poll(NULL, 0, DOWNLOAD_POLL_MS);
+    }
+    return waited;
+}
+
+static bool complete_recording(struct engine *engine, struct error *error)
+{
+    struct source *source = &engine->source;
+    const struct snapshot *segment = profile_take_segment(source->intake.profile, 0);
+    recorder_add(engine->recorder, &source->run, segment, true);
+    shared_release(segment);
+    bool written = recorder_finish(engine->recorder, error);
+    engine->recorder = NULL;
+    return written;
+}
+
+const struct state *engine_finish(struct engine *engine, const struct report_scope *scope,
+                                  struct error *error)
+{
+    stop_threads(engine);
+    const struct summary *summary = conclude_now(engine, scope);
+    for (int round = 0; round < DOWNLOAD_ROUNDS && await_downloads(engine, scope); round++)
+        REPLACE_SHARED(summary, conclude_now(engine, scope));
+    struct state *state = SHARED_NEW(struct state);
+    state->summary = shared_hold(state, summary);
+    shared_release(summary);
+    if (engine->source.warning.message[0])
+        state->warning = arena_string(shared_arena(state), engine->source.warning.message);
+    if (engine->recorder && !complete_recording(engine, error)) {
+        shared_release(state);
+        return NULL;
+    }
+    return state;
+}
+
+struct debug_finder engine_debug_finder(struct engine *engine)
+{
+    return debug_loans_finder(&engine->loans);
+}

@@ -1,0 +1,118 @@
+#include "intake.h"
+
+#include "whystall/process.h"
+#include "whystall/shared.h"
+
+// Whose address space a callback looks at.
+struct sampled_thread {
+    struct intake *intake;
+    const struct record *record;
+};
+
+static void forget_module(void *context, const struct module *module)
+{
+    struct intake *intake = context;
+    if (intake->unwinder)
+        unwinder_forget(intake->unwinder, module);
+}
+
+void intake_init(struct intake *intake, struct catalog *catalog, const struct run *run,
+                 enum history history)
+{
+    *intake = (struct intake){.catalog = catalog, .run = run};
+    intake->profile = profile_create(catalog_symbolizer(catalog), history);
+    catalog_on_forget(catalog, forget_module, intake);
+}
+
+void intake_deinit(struct intake *intake)
+{
+    if (intake->profile)
+        profile_destroy(intake->profile);
+    if (intake->unwinder)
+        unwinder_destroy(intake->unwinder);
+    shared_release(intake->plans);
+}
+
+static struct module *locate(void *context, uint64_t address, uint64_t *file_offset)
+{
+    const struct sampled_thread *thread = context;
+    const struct image *image =
+        profile_image_at(thread->intake->profile, thread->record->pid, address, file_offset);
+    return image ? catalog_open(thread->intake->catalog, image) : NULL;
+}
+
+static bool read_target(void *context, uint64_t address, void *bytes, size_t size)
+{
+    const struct sampled_thread *thread = context;
+    // The main thread may have exited, and the sampled one may have since.
+    return process_read_memory(thread->record->tid, address, bytes, size) ||
+           (thread->record->tid != thread->record->pid &&
+            process_read_memory(thread->record->pid, address, bytes, size));
+}
+
+static bool code_holds(const struct function_code *code, uint64_t address)
+{
+    for (size_t i = 0; i < code->range_count; i++)
+        if (address - code->ranges[i].address < code->ranges[i].size)
+            return true;
+    return false;
+}
+
+static void fetch_words(struct sampled_thread *thread, struct kept_sample *kept)
+{
+    const struct fetch_plans *plans = thread->intake->plans;
+    const struct sample *sample = &thread->record->sample;
+    uint64_t file_offset = 0;
+    struct module *module = sample->in_kernel ? NULL : locate(thread, sample->ip, &file_offset);
+    if (!module)
+        return;
+    uint64_t address = module_address_of(module, file_offset);
+    for (size_t i = 0; i < plans->count; i++) {
+        const struct function_code *code = plans->items[i].code;
+        if (code->function.id.image == kept->image && code->function.id.version == kept->version &&
+            code_holds(code, address)) {
+            struct memory_reader target = {.read = read_target, .context = thread};
+            fetch_plan_run(plans->items[i].plan, address, sample, target, &kept->words);
+            return;
+        }
+    }
+}
+
+// A live sample always has a little of the stack, for spills; a file's has it only for unwinding.
+static bool has_stack(const struct intake *intake, const struct sample *sample)
+{
+    bool live = intake->run->status != TARGET_RECORDED;
+    return sample->call_chain ||
+           (sample->stack_size && (!live || intake->run->stacks != STACKS_NONE));
+}
+
+void intake_accept(struct intake *intake, const struct record *record)
+{
+    if (record->type != RECORD_SAMPLE) {
+        profile_note(intake->profile, record);
+        return;
+    }
+    struct sampled_thread thread = {.intake = intake, .record = record};
+    struct call_stack stack;
+    bool unwinds = has_stack(intake, &record->sample);
+    if (unwinds) {
+        if (!intake->unwinder)
+            intake->unwinder = unwinder_create(intake->run->machine.architecture);
+        struct module_locator locator = {.locate = locate, .context = &thread};
+        unwind_sample(intake->unwinder, record, locator, &stack);
+    }
+    struct kept_sample *kept = profile_add_sample(intake->profile, record, unwinds ? &stack : NULL);
+    if (kept && intake->plans)
+        fetch_words(&thread, kept);
+    intake->sample_count++;
+}
+
+static void accept_record(void *intake, const struct record *record)
+{
+    intake_accept(intake, record);
+}
+
+struct record_sink intake_sink(struct intake *intake)
+{
+    return (struct record_sink){.accept = accept_record, .context = intake};
+}

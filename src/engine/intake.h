@@ -1,0 +1,34 @@
+// Intake feeds records to the profile. It unwinds each sample, and fetches from a live target the
+// words that the diagnosis will need. For the profile's thread.
+#pragma once
+
+#include "catalog.h"
+
+#include "whystall/diagnosis.h"
+#include "whystall/unwind.h"
+
+struct planned_function {
+    const struct function_code *code;
+    const struct fetch_plan *plan;
+};
+
+// Hottest first. A shared value.
+struct fetch_plans {
+    const struct planned_function *items;
+    size_t count;
+};
+
+struct intake {
+    struct catalog *catalog;
+    struct profile *profile;
+    const struct run *run;           // Its architecture is known by the first record
+    const struct fetch_plans *plans; // Or NULL
+    struct unwinder *unwinder;
+    uint64_t sample_count;
+};
+
+void intake_init(struct intake *intake, struct catalog *catalog, const struct run *run,
+                 enum history history);
+void intake_deinit(struct intake *intake);
+void intake_accept(struct intake *intake, const struct record *record);
+struct record_sink intake_sink(struct intake *intake);

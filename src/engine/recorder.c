@@ -1,0 +1,190 @@
+#include "recorder.h"
+
+#include "whystall/recording.h"
+#include "whystall/shared.h"
+#include "whystall/vector.h"
+
+#include <stdatomic.h>
+
+// Beyond this the memory of what was written starts over, which only repeats some of it.
+enum { MAX_REMEMBERED_FUNCTIONS = 1 << 17 };
+
+struct written {
+    uint64_t samples;
+    uint64_t fingerprint; // Of the facts in the file
+};
+
+struct recorder {
+    struct recording_writer *writer;
+    bool with_source;
+    struct resolver *resolver;
+    void (*on_done)(void *context);
+    void *context;
+    struct worker worker;
+
+    pthread_mutex_t lock;
+    VECTOR(const struct snapshot *) waiting;
+    struct run run;
+    bool last_added;
+
+    struct map written;
+    struct arena written_arena;
+    atomic_bool done;
+    bool succeeded;
+    struct error error;
+};
+
+struct recorder *recorder_create(const char *path, bool with_source, struct error *error)
+{
+    struct recording_writer *writer = recording_create(path, error);
+    if (!writer)
+        return NULL;
+    struct recorder *recorder = memory_allocate(1, sizeof *recorder);
+    recorder->writer = writer;
+    recorder->with_source = with_source;
+    pthread_mutex_init(&recorder->lock, NULL);
+    worker_init(&recorder->worker);
+    return recorder;
+}
+
+static struct written *written_of(struct recorder *recorder, const struct function *function)
+{
+    union map_value *slot = map_insert(&recorder->written, function->id.key, NULL);
+    if (!slot->pointer)
+        slot->pointer = ARENA_NEW(&recorder->written_arena, struct written, 1);
+    return slot->pointer;
+}
+
+static void count_samples(struct recorder *recorder, const struct snapshot *segment)
+{
+    if (recorder->written.count > MAX_REMEMBERED_FUNCTIONS) {
+        map_clear(&recorder->written);
+        arena_deinit(&recorder->written_arena);
+    }
+    for (size_t i = 0; i < segment->cell_count; i++) {
+        const struct cell *cell = &segment->cells[i];
+        const struct location *leaf = &segment->locations[segment->frames[cell->frame].location];
+        written_of(recorder, &segment->functions[leaf->function])->samples += cell->total.samples;
+    }
+}
+
+// Changes when more becomes known about a function.
+static uint64_t fingerprint_of(struct function_facts facts)
+{
+    const struct function_debug *debug = facts.debug;
+    size_t sizes[] = {facts.listing->count, facts.listing->code->label_count, debug->row_count,
+                      debug->type_count, debug->place_count};
+    uint64_t hash = hash_bytes(hash_string(0, facts.listing->code->function.name), sizes, sizeof sizes);
+    for (size_t i = 0; i < debug->file_count; i++)
+        hash = hash_combine(hash, debug->files[i].line_count);
+    return hash;
+}
+
+static void write_function(struct recorder *recorder, const struct function *function)
+{
+    struct written *written = written_of(recorder, function);
+    struct function_facts facts =
+        resolver_await(recorder->resolver, function, depth_for_samples(written->samples));
+    uint64_t fingerprint = fingerprint_of(facts);
+    if (fingerprint != written->fingerprint) {
+        recording_add_code(recorder->writer, facts.listing->code);
+        recording_add_debug(recorder->writer, facts.debug, recorder->with_source);
+        written->fingerprint = fingerprint;
+    }
+    facts_release(facts);
+}
+
+static bool write_segment(struct recorder *recorder, const struct run *run,
+                          const struct snapshot *segment)
+{
+    recording_add_run(recorder->writer, run);
+    recording_add_segment(recorder->writer, segment);
+    // The counts are safe before the first read of a large debug file.
+    if (!recording_flush(recorder->writer, &recorder->error))
+        return false;
+    count_samples(recorder, segment);
+    for (size_t i = 0; i < segment->function_count; i++) {
+        const struct function *function = &segment->functions[i];
+        resolver_prepare(recorder->resolver, function,
+                         depth_for_samples(written_of(recorder, function)->samples));
+    }
+    for (size_t i = 0; i < segment->function_count; i++)
+        write_function(recorder, &segment->functions[i]);
+    return recording_flush(recorder->writer, &recorder->error);
+}
+
+// False when there is no more to write.
+static bool write_waiting(struct recorder *recorder)
+{
+    pthread_mutex_lock(&recorder->lock);
+    const struct snapshot **segments = recorder->waiting.items;
+    size_t count = recorder->waiting.count;
+    recorder->waiting.items = NULL;
+    VECTOR_DEINIT(&recorder->waiting);
+    struct run run = recorder->run;
+    bool last = recorder->last_added;
+    pthread_mutex_unlock(&recorder->lock);
+
+    bool intact = true;
+    for (size_t i = 0; i < count; i++) {
+        intact = intact && write_segment(recorder, &run, segments[i]);
+        shared_release(segments[i]);
+    }
+    free(segments);
+    return intact && !last;
+}
+
+static void *run_recorder(void *context)
+{
+    struct recorder *recorder = context;
+    for (bool running = true; write_waiting(recorder) && running;)
+        running = worker_sleep(&recorder->worker, NO_DEADLINE);
+    recorder->succeeded = recording_finish(recorder->writer, &recorder->error);
+    recorder->done = true;
+    recorder->on_done(recorder->context);
+    return NULL;
+}
+
+void recorder_start(struct recorder *recorder, struct resolver *resolver,
+                    void (*on_done)(void *context), void *context)
+{
+    recorder->resolver = resolver;
+    recorder->on_done = on_done;
+    recorder->context = context;
+    worker_start(&recorder->worker, "recorder", run_recorder, recorder);
+}
+
+void recorder_add(struct recorder *recorder, const struct run *run, const struct snapshot *segment,
+                  bool last)
+{
+    pthread_mutex_lock(&recorder->lock);
+    VECTOR_PUSH(&recorder->waiting, shared_retain(segment));
+    recorder->run = *run;
+    recorder->last_added = last;
+    pthread_mutex_unlock(&recorder->lock);
+    worker_wake(&recorder->worker);
+}
+
+bool recorder_done(struct recorder *recorder)
+{
+    return recorder->done;
+}
+
+bool recorder_finish(struct recorder *recorder, struct error *error)
+{
+    if (!recorder->worker.started)
+        recording_discard(recorder->writer);
+    worker_stop(&recorder->worker);
+    bool succeeded = recorder->succeeded;
+    if (!succeeded && error)
+        *error = recorder->error;
+    for (size_t i = 0; i < recorder->waiting.count; i++)
+        shared_release(recorder->waiting.items[i]);
+    VECTOR_DEINIT(&recorder->waiting);
+    map_deinit(&recorder->written);
+    arena_deinit(&recorder->written_arena);
+    worker_deinit(&recorder->worker);
+    pthread_mutex_destroy(&recorder->lock);
+    free(recorder);
+    return succeeded;
+}

@@ -1,0 +1,137 @@
+#include "source.h"
+
+#include "file_events.h"
+
+#include "whystall/perf_data.h"
+#include "whystall/recording.h"
+#include "whystall/shared.h"
+#include "whystall/system.h"
+
+#include <string.h>
+
+static bool attach(struct source *source, const struct engine_options *options, struct error *error)
+{
+    source->capture = capture_create(&options->capture, error);
+    if (!source->capture)
+        return false;
+    capture_describe(source->capture, &source->run);
+    catalog_start(source->catalog, source->run.machine.architecture);
+    intake_init(&source->intake, source->catalog, &source->run,
+                options->interactive ? HISTORY_LATEST_SECONDS : HISTORY_WHOLE_RUN);
+    return true;
+}
+
+static void add_segment(void *source, const struct snapshot *segment)
+{
+    profile_merge(((struct source *)source)->intake.profile, segment);
+}
+
+static void add_code(void *source, const struct function_code *code)
+{
+    catalog_add_recorded_code(((struct source *)source)->catalog, code);
+}
+
+static void add_debug(void *source, const struct function_debug *debug)
+{
+    catalog_add_recorded_debug(((struct source *)source)->catalog, debug);
+}
+
+static bool read_recording(struct source *source, const char *path, struct error *error)
+{
+    source->intake.profile = profile_create((struct symbolizer){0}, HISTORY_WHOLE_RUN);
+    struct recording_sink sink = {
+        .context = source, .segment = add_segment, .code = add_code, .debug = add_debug};
+    return recording_read(path, sink, &source->run, &source->warning, error);
+}
+
+// The architecture, which modules need, is known only once the file's header has been read.
+static void add_perf_record(void *context, const struct record *record)
+{
+    struct source *source = context;
+    if (!source->intake.sample_count && record->type == RECORD_SAMPLE) {
+        source->run.status = TARGET_RECORDED;
+        catalog_start(source->catalog, source->run.machine.architecture);
+    }
+    intake_accept(&source->intake, record);
+}
+
+static bool read_perf_data(struct source *source, const char *path, struct error *error)
+{
+    intake_init(&source->intake, source->catalog, &source->run, HISTORY_WHOLE_RUN);
+    struct record_sink sink = {.accept = add_perf_record, .context = source};
+    bool done = perf_data_read(path, sink, &source->run, &source->warning, error);
+    if (!source->intake.sample_count)
+        catalog_start(source->catalog, source->run.machine.architecture);
+    return done;
+}
+
+static bool read_file(struct source *source, const char *path, struct error *error)
+{
+    bool from_perf = strcmp(path, "-") == 0 || file_kind_of(path) == FILE_PERF_DATA;
+    if (!(from_perf ? read_perf_data(source, path, error) : read_recording(source, path, error)))
+        return false;
+    if (!source->run.event_count)
+        return error_set(error, "Record again, for longer.", "%s holds no event", path);
+    source->run.status = TARGET_RECORDED;
+    source->run.paused = false;
+    const struct snapshot *snapshot = source_snapshot(source);
+    file_events_prepare(&source->run, snapshot, &source->filter);
+    shared_release(snapshot);
+    return true;
+}
+
+bool source_init(struct source *source, const struct engine_options *options, struct error *error)
+{
+    *source = (struct source){.catalog = catalog_create(&options->paths, !options->file)};
+    const struct capture_options *wanted = &options->capture;
+    if (!(options->file ? read_file(source, options->file, error) : attach(source, options, error)))
+        return false;
+    return !wanted->event_count ||
+           source_select_events(source, wanted->events, wanted->event_count, error);
+}
+
+void source_deinit(struct source *source)
+{
+    if (source->capture)
+        capture_destroy(source->capture);
+    intake_deinit(&source->intake);
+    catalog_destroy(source->catalog);
+}
+
+bool source_select_events(struct source *source, const char *const *names, size_t count,
+                          struct error *error)
+{
+    if (!count || count > MAX_COLUMNS)
+        return error_set_usage(error, "Separate their names with commas.",
+                               "From 1 to %d events can be shown at once, not %zu", MAX_COLUMNS,
+                               count);
+    size_t indices[MAX_COLUMNS] = {0};
+    if (source->capture) {
+        if (!capture_select_events(source->capture, names, count, indices, error))
+            return false;
+        capture_describe(source->capture, &source->run);
+    } else {
+        for (size_t i = 0; i < count; i++)
+            if (!file_events_find(&source->run, names[i], &indices[i], error))
+                return false;
+    }
+    struct filter *filter = &source->filter;
+    filter->event_count = 0;
+    for (size_t i = 0; i < count; i++)
+        if (!memchr(filter->events, (int)indices[i], filter->event_count))
+            filter->events[filter->event_count++] = (uint8_t)indices[i];
+    return true;
+}
+
+bool source_is_flowing(const struct source *source)
+{
+    return source->capture && source->run.status != TARGET_EXITED && !source->run.paused;
+}
+
+const struct snapshot *source_snapshot(struct source *source)
+{
+    if (source->capture)
+        capture_describe(source->capture, &source->run);
+    // Time stands still with the samples, so that the last seconds stay on show.
+    return profile_snapshot(source->intake.profile, source_is_flowing(source) ? system_now() : 0);
+}

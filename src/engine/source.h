@@ -1,0 +1,27 @@
+// A source is where the samples come from, a live target or a file, and the profile that they
+// fill. For one thread at a time.
+#pragma once
+
+#include "intake.h"
+
+#include "whystall/engine.h"
+
+struct source {
+    struct catalog *catalog;
+    struct capture *capture; // NULL for a file
+    struct intake intake;
+    struct run run;
+    struct filter filter; // Only its events are set here
+    struct error warning;
+};
+
+// Deinit also after a failure.
+bool source_init(struct source *source, const struct engine_options *options, struct error *error);
+void source_deinit(struct source *source);
+
+bool source_select_events(struct source *source, const char *const *names, size_t count,
+                          struct error *error);
+// Also brings `run` up to date.
+const struct snapshot *source_snapshot(struct source *source);
+// Whether samples can still come without the user's doing.
+bool source_is_flowing(const struct source *source);

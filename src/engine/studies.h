@@ -1,0 +1,33 @@
+// Keeps annotations of the hottest functions fresh at little cost: each is redone only when its
+// samples or facts have changed enough to matter.
+#pragma once
+
+#include "exchange.h"
+#include "resolver.h"
+
+struct study {
+    uint64_t key, samples;
+    uint64_t due; // When any change in its samples is enough
+    const struct annotation *annotation;
+    const struct fetch_plan *plan;
+};
+
+struct studies {
+    struct resolver *resolver;
+    bool plans_fetches, covers_all;
+    uint64_t epoch;
+    VECTOR(struct study) list; // Hottest first
+};
+
+enum progress {
+    PROGRESS_NONE,
+    PROGRESS_ROUTINE,
+    PROGRESS_NEWS, // Should not wait for the next refresh
+    PROGRESS_ABANDONED,
+};
+
+enum progress studies_update(struct studies *studies, const struct material *material,
+                             bool (*may_continue)(void *context), void *context);
+// A new shared value.
+struct analysis *studies_publish(const struct studies *studies);
+void studies_deinit(struct studies *studies);

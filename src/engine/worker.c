@@ -1,0 +1,97 @@
+#include "worker.h"
+
+#include "whystall/system.h"
+
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+void worker_init(struct worker *worker)
+{
+    *worker = (struct worker){0};
+    pthread_mutex_init(&worker->lock, NULL);
+    pthread_condattr_t attributes;
+    pthread_condattr_init(&attributes);
+    pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
+    pthread_cond_init(&worker->changed, &attributes);
+    pthread_condattr_destroy(&attributes);
+}
+
+void worker_deinit(struct worker *worker)
+{
+    pthread_cond_destroy(&worker->changed);
+    pthread_mutex_destroy(&worker->lock);
+}
+
+void worker_start(struct worker *worker, const char *name, void *(*run)(void *), void *context)
+{
+    sigset_t all, before;
+    sigfillset(&all);
+    // A fault on a thread that blocks it kills the process before the terminal is restored.
+    static const int faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT};
+    for (size_t i = 0; i < COUNT_OF(faults); i++)
+        sigdelset(&all, faults[i]);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    int failure = pthread_create(&worker->thread, NULL, run, context);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    if (failure) {
+        fprintf(stderr, "whystall: Cannot start a thread: %s.\nRaise `ulimit -u`.\n",
+                strerror(failure));
+        exit(EXIT_FAILURE);
+    }
+    pthread_setname_np(worker->thread, name);
+    worker->started = true;
+}
+
+static void raise_flag(struct worker *worker, bool *flag)
+{
+    pthread_mutex_lock(&worker->lock);
+    *flag = true;
+    pthread_cond_signal(&worker->changed);
+    pthread_mutex_unlock(&worker->lock);
+}
+
+void worker_wake(struct worker *worker)
+{
+    raise_flag(worker, &worker->woken);
+}
+
+void worker_ask_to_stop(struct worker *worker)
+{
+    raise_flag(worker, &worker->stopping);
+}
+
+bool worker_sleep(struct worker *worker, uint64_t deadline)
+{
+    struct timespec until = {.tv_sec = (time_t)(deadline / NANOSECONDS_PER_SECOND),
+                             .tv_nsec = (long)(deadline % NANOSECONDS_PER_SECOND)};
+    pthread_mutex_lock(&worker->lock);
+    while (!worker->woken && !worker->stopping) {
+        if (deadline == NO_DEADLINE)
+            pthread_cond_wait(&worker->changed, &worker->lock);
+        else if (pthread_cond_timedwait(&worker->changed, &worker->lock, &until))
+            break;
+    }
+    worker->woken = false;
+    bool stopping = worker->stopping;
+    pthread_mutex_unlock(&worker->lock);
+    return !stopping;
+}
+
+bool worker_is_stopping(struct worker *worker)
+{
+    pthread_mutex_lock(&worker->lock);
+    bool stopping = worker->stopping;
+    pthread_mutex_unlock(&worker->lock);
+    return stopping;
+}
+
+void worker_stop(struct worker *worker)
+{
+    if (!worker->started)
+        return;
+    worker_ask_to_stop(worker);
+    pthread_join(worker->thread, NULL);
+    worker->started = false;
+}
