@@ -42,7 +42,8 @@ enum cost {
 };
 
 // What is needed to run address arithmetic forward and backward: `destination` becomes `left`
-// combined with `right`. A load is a move from memory, and a store a move to it.
+// combined with `right`. A move copies `right`: a load is a move from memory, and a store a move to
+// it. An indirect jump or call has its target in `right`.
 enum operation {
     OPERATION_OTHER,
     OPERATION_MOVE,
@@ -96,12 +97,13 @@ struct memory_operand {
     uint8_t base, index; // Or REGISTER_NONE. A gather's index is a vector
     uint8_t scale, index_size;
     bool index_signed, relative;
+    bool page;          // adrp: only the 4 KiB page of what is meant
     bool thread_local;  // Its base is a segment, which samples lack
     bool loads, stores; // Neither for lea, nop, prefetch, or no operand at all
 };
 
 struct instruction {
-    register_set reads, writes; // Address registers included
+    register_set reads, writes; // Address registers included; what a callee does is not
     uint64_t address;
     uint64_t target; // Of a direct jump, branch or call
     int64_t immediate;
@@ -111,6 +113,17 @@ struct instruction {
     uint8_t flow, cost, operation, condition; // The enums above
     bool fuses_with_branch;                   // If a conditional branch follows
 };
+
+static inline bool instruction_is_call(const struct instruction *instruction)
+{
+    return instruction->flow == FLOW_CALL || instruction->flow == FLOW_INDIRECT_CALL;
+}
+
+static inline bool instruction_falls_through(const struct instruction *instruction)
+{
+    return instruction->flow == FLOW_NEXT || instruction->flow == FLOW_BRANCH ||
+           instruction_is_call(instruction);
+}
 
 enum syntax { SYNTAX_ATT, SYNTAX_INTEL };
 

@@ -6,6 +6,7 @@
 #include "whystall/isa.h"
 
 // A call does not end a block. Blocks that nothing else leads to follow the indirect jumps.
+// Padding that never runs is a block with no edges.
 struct block {
     uint32_t first, count;
     const uint32_t *predecessors, *successors;
@@ -51,7 +52,8 @@ struct links {
     bool complete; // Every path was followed to its end, and none left the function
 };
 
-// The instructions whose values of `registers` reach this one, round back edges too.
+// The instructions whose values of `registers` reach this one, round back edges too. A call
+// counts as writing all that it may clobber, and as reading every argument register.
 struct links listing_producers(const struct listing *listing, uint32_t index,
                                register_set registers);
 // The instructions that read what this one leaves in `registers`.

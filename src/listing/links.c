@@ -1,0 +1,134 @@
+// Follows registers through the control-flow graph, one instruction further on every path in turn,
+// so that the nearest links come first.
+#include "graph.h"
+
+enum { MAX_STEPS = 4096, QUEUE_SIZE = 256, SEEN_SIZE = 512 };
+
+// An instruction to look at, and the registers still sought on the path to it.
+struct step {
+    register_set registers;
+    uint32_t index;
+};
+
+struct search {
+    const struct listing *listing;
+    const struct calling_convention *convention;
+    struct links links;
+    struct step queue[QUEUE_SIZE];
+    size_t head, tail;
+    struct step seen[SEEN_SIZE]; // A hash table of the blocks entered
+    size_t seen_count;
+};
+
+static void enqueue(struct search *search, uint32_t index, register_set registers)
+{
+    if (search->tail - search->head == QUEUE_SIZE)
+        search->links.complete = false;
+    else if (registers)
+        search->queue[search->tail++ % QUEUE_SIZE] = (struct step){registers, index};
+}
+
+static void enter_block(struct search *search, uint32_t index, register_set registers)
+{
+    if (search->seen_count >= SEEN_SIZE * 3 / 4) {
+        search->links.complete = false;
+        return;
+    }
+    size_t slot = index * 0x9e3779b1U % SEEN_SIZE;
+    while (search->seen[slot].registers && search->seen[slot].index != index)
+        slot = (slot + 1) % SEEN_SIZE;
+    struct step *seen = &search->seen[slot];
+    search->seen_count += !seen->registers;
+    enqueue(search, index, registers & ~seen->registers);
+    *seen = (struct step){seen->registers | registers, index};
+}
+
+static void add_link(struct links *links, uint32_t index)
+{
+    for (size_t i = 0; i < links->count; i++) {
+        if (links->items[i] == index)
+            return;
+    }
+    if (links->count < MAX_LINKS)
+        links->items[links->count++] = index;
+    else
+        links->complete = false;
+}
+
+static register_set written_by(const struct search *search, const struct instruction *instruction)
+{
+    return instruction->writes |
+           (instruction_is_call(instruction) ? search->convention->clobbered : 0);
+}
+
+static void step_backward(struct search *search, struct step from)
+{
+    const struct listing *listing = search->listing;
+    const struct block *block = &listing->blocks[listing->block_of[from.index]];
+    if (from.index != block->first) {
+        enqueue(search, from.index - 1, from.registers);
+        return;
+    }
+    if (from.index == listing->entry || !block->predecessor_count)
+        search->links.complete = false;
+    for (uint32_t i = 0; i < block->predecessor_count; i++) {
+        const struct block *before = &listing->blocks[block->predecessors[i]];
+        enter_block(search, before->first + before->count - 1, from.registers);
+    }
+}
+
+static void step_forward(struct search *search, struct step from)
+{
+    const struct listing *listing = search->listing;
+    const struct block *block = &listing->blocks[listing->block_of[from.index]];
+    if (from.index != block->first + block->count - 1) {
+        enqueue(search, from.index + 1, from.registers);
+        return;
+    }
+    const struct instruction *last = &listing->instructions[from.index];
+    if ((!block->successor_count && last->flow != FLOW_STOP) ||
+        (last->flow == FLOW_BRANCH && jump_target(listing, last) == NO_INDEX))
+        search->links.complete = false;
+    for (uint32_t i = 0; i < block->successor_count; i++)
+        enter_block(search, listing->blocks[block->successors[i]].first, from.registers);
+}
+
+static struct links follow(const struct listing *listing, struct step step, bool forward)
+{
+    struct search search = {
+        .listing = listing,
+        .convention = isa_calling_convention(listing->code->architecture),
+        .links.complete = true,
+    };
+    for (size_t steps = 0;; steps++) {
+        if (step.registers)
+            (forward ? step_forward : step_backward)(&search, step);
+        if (search.head == search.tail)
+            return search.links;
+        if (steps == MAX_STEPS) {
+            search.links.complete = false;
+            return search.links;
+        }
+        step = search.queue[search.head++ % QUEUE_SIZE];
+        const struct instruction *instruction = &listing->instructions[step.index];
+        if (instruction->cost == COST_UNDECODED)
+            search.links.complete = false;
+        register_set written = written_by(&search, instruction);
+        register_set read = instruction->reads |
+                            (instruction_is_call(instruction) ? search.convention->arguments : 0);
+        if (step.registers & (forward ? read : written))
+            add_link(&search.links, step.index);
+        step.registers &= ~written;
+    }
+}
+
+struct links listing_producers(const struct listing *listing, uint32_t index,
+                               register_set registers)
+{
+    return follow(listing, (struct step){registers, index}, false);
+}
+
+struct links listing_users(const struct listing *listing, uint32_t index, register_set registers)
+{
+    return follow(listing, (struct step){registers, index}, true);
+}
