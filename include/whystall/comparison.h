@@ -7,7 +7,7 @@
 struct change {
     struct count before, after;
     double before_percent, after_percent;
-    bool significant; // Beyond sampling noise
+    bool significant; // Its share, or in the same work its weight, changed beyond noise
 };
 
 struct line_change {
@@ -31,9 +31,12 @@ struct finding_change {
 // A shared value.
 struct comparison {
     const struct summary *before, *after;
+    // Both sides are whole runs of a command, with one event. Otherwise weights say more of how
+    // long each was sampled than of its speed, and only shares can be significant.
+    bool same_work;
     struct change whole;
     const struct function_change *functions; // Largest change first
-    const struct finding_change *findings;
+    const struct finding_change *findings;   // Gone, then new, then those that stayed
     size_t function_count, finding_count;
 };
 

@@ -1,0 +1,242 @@
+#include "whystall/comparison.h"
+
+#include "findings.h"
+#include "lines.h"
+
+#include "whystall/shared.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+static const struct event *event_of(const struct summary *summary)
+{
+    return &summary->run->events[summary->filter.events[0]];
+}
+
+static bool is_whole_run(const struct summary *summary)
+{
+    return summary->run->launched && summary->filter.window == WINDOW_ALL;
+}
+
+static bool have_one_unit(const struct event *a, const struct event *b)
+{
+    return a->kind == b->kind && (a->source == EVENT_ESTIMATED) == (b->source == EVENT_ESTIMATED) &&
+           (a->kind != EVENT_OTHER || strcmp(a->name, b->name) == 0);
+}
+
+static struct noise noise_of(const struct comparison *comparison, size_t test_count)
+{
+    return noise_create(comparison->before->whole[0], comparison->after->whole[0],
+                        event_of(comparison->after)->kind, comparison->same_work, test_count);
+}
+
+// The name without what the compiler adds to a clone, which can differ from build to build.
+static uint64_t hash_plain_name(uint64_t hash, const char *name)
+{
+    static const char *const suffixes[] = {".isra", ".constprop", ".part", ".lto_priv",
+                                           ".llvm", ".__uniq",    " [clone"};
+    size_t length = strlen(name);
+    for (size_t i = 0; i < COUNT_OF(suffixes); i++) {
+        const char *suffix = strstr(name, suffixes[i]);
+        length = suffix ? MIN(length, (size_t)(suffix - name)) : length;
+    }
+    return hash_bytes(hash, name, length);
+}
+
+static const char *source_name_of(const struct function_row *row)
+{
+    const struct function_debug *debug = row->annotation ? row->annotation->facts.debug : NULL;
+    if (!debug || !debug->scope_count || debug->scopes->file == NO_INDEX)
+        return NULL;
+    return text_base_name(debug->files[debug->scopes->file].path);
+}
+
+static struct likeness *describe_functions(const struct summary *summary,
+                                           const struct summary *other)
+{
+    struct map other_modules = {0};
+    for (size_t i = 0; i < other->function_count; i++)
+        map_insert(&other_modules, hash_string(0, other->functions[i].function->module), NULL);
+    struct likeness *likenesses = memory_allocate(summary->function_count, sizeof *likenesses);
+    for (size_t i = 0; i < summary->function_count; i++) {
+        const struct function *function = summary->functions[i].function;
+        const char *source = source_name_of(&summary->functions[i]);
+        // Modules that only one side has may be one module under two names.
+        uint64_t module = hash_string(0, function->module);
+        if (!map_find(&other_modules, module))
+            module = function->in_kernel;
+        uint64_t whole = hash_string(module, function->full_name);
+        likenesses[i] = (struct likeness){.keys = {
+                                              hash_string(function->id.key, function->name),
+                                              source ? hash_string(whole, source) : 0,
+                                              whole,
+                                              hash_plain_name(module, function->full_name),
+                                              hash_plain_name(module, function->name),
+                                          }};
+    }
+    map_deinit(&other_modules);
+    return likenesses;
+}
+
+static size_t pair_functions(const struct summary *before, const struct summary *after,
+                             struct function_pair *pairs)
+{
+    struct likeness *older = describe_functions(before, after);
+    struct likeness *newer = describe_functions(after, before);
+    match(older, before->function_count, newer, after->function_count);
+    size_t count = 0;
+    for (size_t i = 0; i < after->function_count; i++) {
+        uint32_t partner = newer[i].partner;
+        pairs[count++] = (struct function_pair){
+            {partner == NO_INDEX ? NULL : &before->functions[partner], &after->functions[i]}};
+    }
+    for (size_t i = 0; i < before->function_count; i++)
+        if (older[i].partner == NO_INDEX)
+            pairs[count++] = (struct function_pair){{&before->functions[i], NULL}};
+    free(older);
+    free(newer);
+    return count;
+}
+
+static double percent_of(struct count part, struct count whole)
+{
+    return whole.weight ? 100 * (double)part.weight / (double)whole.weight : 0;
+}
+
+static void judge(struct change *change, const struct noise *noise)
+{
+    change->before_percent = percent_of(change->before, noise->before);
+    change->after_percent = percent_of(change->after, noise->after);
+    change->significant = noise_exceeded(noise, change->before, change->after);
+}
+
+static double size_of(const struct change *change, bool by_weight)
+{
+    return by_weight ? fabs((double)change->after.weight - (double)change->before.weight)
+                     : fabs(change->after_percent - change->before_percent);
+}
+
+// Ties go to the heavier, and then by name, so that the order never depends on the sort.
+static int compare_changes(const struct change *a, const struct change *b, const void *same_work)
+{
+    bool by_weight = *(const bool *)same_work;
+    int order = COMPARE(size_of(b, by_weight), size_of(a, by_weight));
+    return order ? order : COMPARE(b->after.weight, a->after.weight);
+}
+
+static int compare_function_changes(const void *left, const void *right, void *same_work)
+{
+    const struct function_change *a = left, *b = right;
+    int order = compare_changes(&a->change, &b->change, same_work);
+    return order ? order : strcmp(a->function->name, b->function->name);
+}
+
+static int compare_line_changes(const void *left, const void *right, void *same_work)
+{
+    const struct line_change *a = left, *b = right;
+    int order = compare_changes(&a->change, &b->change, same_work);
+    return order ? order : COMPARE(a->after_line, b->after_line);
+}
+
+// A live annotation may be of an older snapshot than its function's row.
+static struct count scaled_to(struct count count, const struct function_row *row)
+{
+    if (!row || !row->annotation->self[0].weight ||
+        row->annotation->self[0].weight == row->self[0].weight)
+        return count;
+    double share = MIN((double)count.weight / (double)row->annotation->self[0].weight, 1);
+    return (struct count){count.samples, (uint64_t)(share * (double)row->self[0].weight)};
+}
+
+static struct function_change count_pair(const struct function_pair *pair, struct arena *arena)
+{
+    const struct function_row *before = pair->rows[BEFORE], *after = pair->rows[AFTER];
+    struct function_change change = {.function = after ? after->function : before->function};
+    const struct annotation *annotations[SIDES] = {0};
+    if (before) {
+        change.change.before = before->self[0];
+        annotations[BEFORE] = before->annotation;
+    }
+    if (after) {
+        change.change.after = after->self[0];
+        annotations[AFTER] = after->annotation;
+    }
+    if ((before && !before->annotation) || (after && !after->annotation))
+        return change;
+    struct line_pairs lines = pair_lines(annotations, arena);
+    for (size_t i = 0; i < lines.count; i++) {
+        lines.items[i].change.before = scaled_to(lines.items[i].change.before, before);
+        lines.items[i].change.after = scaled_to(lines.items[i].change.after, after);
+    }
+    change.lines = lines.items;
+    change.line_count = lines.count;
+    return change;
+}
+
+static void compare_functions(struct comparison *comparison, const struct function_pair *pairs,
+                              size_t pair_count)
+{
+    struct arena *arena = shared_arena(comparison);
+    struct function_change *functions = ARENA_NEW(arena, struct function_change, pair_count);
+    size_t count = 0, line_count = 0;
+    for (size_t i = 0; i < pair_count; i++) {
+        functions[count] = count_pair(&pairs[i], arena);
+        line_count += functions[count].line_count;
+        // One that is only on stacks has nothing to compare.
+        count += functions[count].change.before.weight || functions[count].change.after.weight;
+    }
+    struct noise function_noise = noise_of(comparison, count);
+    struct noise line_noise = noise_of(comparison, line_count);
+    for (size_t i = 0; i < count; i++) {
+        judge(&functions[i].change, &function_noise);
+        struct line_change *lines = (struct line_change *)functions[i].lines;
+        for (size_t line = 0; line < functions[i].line_count; line++)
+            judge(&lines[line].change, &line_noise);
+        if (functions[i].line_count)
+            qsort_r(lines, functions[i].line_count, sizeof *lines, compare_line_changes,
+                    &comparison->same_work);
+    }
+    qsort_r(functions, count, sizeof *functions, compare_function_changes, &comparison->same_work);
+    comparison->functions = functions;
+    comparison->function_count = count;
+}
+
+const struct comparison *comparison_create(const struct summary *before,
+                                           const struct summary *after)
+{
+    struct comparison *comparison = SHARED_NEW(struct comparison);
+    comparison->before = shared_hold(comparison, before);
+    comparison->after = shared_hold(comparison, after);
+    comparison->same_work = is_whole_run(before) && is_whole_run(after) &&
+                            have_one_unit(event_of(before), event_of(after));
+    comparison->whole = (struct change){.before = before->whole[0], .after = after->whole[0]};
+    struct noise noise = noise_of(comparison, 1);
+    judge(&comparison->whole, &noise);
+
+    struct function_pair *pairs =
+        memory_allocate(before->function_count + after->function_count, sizeof *pairs);
+    size_t pair_count = pair_functions(before, after, pairs);
+    compare_functions(comparison, pairs, pair_count);
+
+    struct map pair_of[SIDES] = {0};
+    for (size_t i = 0; i < pair_count; i++)
+        for (int side = BEFORE; side < SIDES; side++)
+            if (pairs[i].rows[side])
+                map_insert(&pair_of[side], pairs[i].rows[side]->function->id.key, NULL)->pointer =
+                    &pairs[i];
+    noise = noise_of(comparison, before->finding_count + after->finding_count);
+    compare_findings(comparison, pair_of, &noise, shared_arena(comparison));
+    map_deinit(&pair_of[BEFORE]);
+    map_deinit(&pair_of[AFTER]);
+    free(pairs);
+    return comparison;
+}
+
+bool comparison_grew_beyond(const struct comparison *comparison, double percent)
+{
+    struct noise noise = noise_of(comparison, 1);
+    return have_one_unit(event_of(comparison->before), event_of(comparison->after)) &&
+           noise_grew_beyond(&noise, comparison->whole.before, comparison->whole.after,
+                             1 + percent / 100);
+}

@@ -1,0 +1,140 @@
+#include "findings.h"
+
+#include "lines.h"
+
+#include <stdlib.h>
+
+// Smaller findings are not compared, and only larger ones are said to have come or gone.
+static const double SMALLEST_PERCENT = 0.25, NOTABLE_PERCENT = 2;
+
+struct candidate {
+    const struct ranked_finding *ranked;
+    const struct function_pair *pair;
+    uint64_t text; // Of the culprit's line, or 0
+    struct candidate *partner;
+};
+
+struct candidates {
+    struct candidate *items;
+    size_t count;
+};
+
+static uint64_t culprit_text(const struct ranked_finding *ranked)
+{
+    struct function_facts facts = ranked->annotation->facts;
+    if (!ranked->finding->site_count)
+        return 0;
+    uint64_t address = facts.listing->instructions[ranked->finding->sites->culprit].address;
+    const struct line_row *row = function_row_at(facts.debug, address);
+    return row ? source_text_key(function_source_text(facts.debug, row->file, row->line)) : 0;
+}
+
+static struct candidates collect(const struct summary *summary, const struct map *pairs)
+{
+    struct candidates all = {memory_allocate(summary->finding_count, sizeof *all.items), 0};
+    for (size_t i = 0; i < summary->finding_count; i++) {
+        const struct ranked_finding *ranked = &summary->findings[i];
+        const struct function_pair *pair =
+            map_find_pointer(pairs, ranked->annotation->function.id.key);
+        if (pair && ranked->percent >= SMALLEST_PERCENT)
+            all.items[all.count++] = (struct candidate){ranked, pair, culprit_text(ranked), NULL};
+    }
+    return all;
+}
+
+static bool is_load(enum verdict verdict)
+{
+    return verdict == VERDICT_LOAD || verdict == VERDICT_LOAD_MISS || verdict == VERDICT_LOAD_CHAIN;
+}
+
+// Whether `vague` could be `other`, seen with less evidence.
+static bool could_be(const struct finding *vague, const struct finding *other)
+{
+    return vague->verdict == VERDICT_UNSURE ||
+           ((vague->verdict == other->verdict ||
+             (vague->verdict == VERDICT_LOAD && is_load(other->verdict))) &&
+            (vague->pattern == other->pattern || vague->pattern == PATTERN_UNKNOWN));
+}
+
+enum {
+    SAME_CAUSE = 1 << 0,
+    COMPATIBLE_CAUSE = 1 << 1,
+    SAME_FUNCTION = 1 << 2,
+    SAME_LINE = 1 << 3,
+};
+
+static unsigned likeness_of(const struct candidate *before, const struct candidate *after)
+{
+    const struct finding *a = before->ranked->finding, *b = after->ranked->finding;
+    return (a->verdict == b->verdict && a->pattern == b->pattern ? SAME_CAUSE : 0U) |
+           (could_be(a, b) || could_be(b, a) ? COMPATIBLE_CAUSE : 0U) |
+           (before->pair == after->pair ? SAME_FUNCTION : 0U) |
+           (before->text == after->text && (before->text || before->pair == after->pair) ? SAME_LINE
+                                                                                         : 0U);
+}
+
+static void pair_up(struct candidates before, struct candidates after)
+{
+    // The second finds a line that inlining has moved to another function.
+    static const unsigned rounds[] = {
+        SAME_CAUSE | SAME_FUNCTION | SAME_LINE,
+        SAME_CAUSE | SAME_LINE,
+        COMPATIBLE_CAUSE | SAME_FUNCTION | SAME_LINE,
+        SAME_CAUSE | SAME_FUNCTION,
+    };
+    for (size_t round = 0; round < COUNT_OF(rounds); round++) {
+        for (struct candidate *a = before.items; a < before.items + before.count; a++) {
+            for (size_t i = 0; i < after.count && !a->partner; i++) {
+                struct candidate *b = &after.items[i];
+                if (!b->partner && (likeness_of(a, b) & rounds[round]) == rounds[round]) {
+                    a->partner = b;
+                    b->partner = a;
+                }
+            }
+        }
+    }
+}
+
+// Whether a finding with no partner is really absent from the other side.
+static bool is_notable(const struct candidate *candidate, int side, const struct noise *noise)
+{
+    const struct finding *finding = candidate->ranked->finding;
+    const struct function_row *other = candidate->pair->rows[side == BEFORE ? AFTER : BEFORE];
+    struct count blamed[SIDES] = {0};
+    blamed[side] = finding->blamed;
+    if (finding->verdict == VERDICT_UNSURE || candidate->ranked->percent < NOTABLE_PERCENT ||
+        !noise_exceeded(noise, blamed[BEFORE], blamed[AFTER]))
+        return false;
+    if (!other || (other->annotation && finding->confidence != CONFIDENCE_LOW))
+        return true;
+    // With no analysis to go by, its whole function must now be smaller than it was.
+    blamed[side == BEFORE ? AFTER : BEFORE] = other->self[0];
+    struct count whole = side == BEFORE ? noise->after : noise->before;
+    return 100 * (double)other->self[0].weight < candidate->ranked->percent * (double)whole.weight &&
+           noise_exceeded(noise, blamed[BEFORE], blamed[AFTER]);
+}
+
+void compare_findings(struct comparison *comparison, const struct map pairs[SIDES],
+                      const struct noise *noise, struct arena *arena)
+{
+    struct candidates before = collect(comparison->before, &pairs[BEFORE]);
+    struct candidates after = collect(comparison->after, &pairs[AFTER]);
+    pair_up(before, after);
+    struct finding_change *changes =
+        ARENA_NEW(arena, struct finding_change, before.count + after.count);
+    size_t count = 0;
+    for (size_t i = 0; i < before.count; i++)
+        if (!before.items[i].partner && is_notable(&before.items[i], BEFORE, noise))
+            changes[count++].before = before.items[i].ranked;
+    for (size_t i = 0; i < after.count; i++)
+        if (!after.items[i].partner && is_notable(&after.items[i], AFTER, noise))
+            changes[count++].after = after.items[i].ranked;
+    for (size_t i = 0; i < after.count; i++)
+        if (after.items[i].partner)
+            changes[count++] =
+                (struct finding_change){after.items[i].partner->ranked, after.items[i].ranked};
+    comparison->findings = changes;
+    comparison->finding_count = count;
+    free(before.items);
+    free(after.items);
+}

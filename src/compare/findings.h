@@ -1,0 +1,16 @@
+// Says which findings came, went or stayed.
+#pragma once
+
+#include "match.h"
+#include "noise.h"
+
+#include "whystall/comparison.h"
+#include "whystall/map.h"
+
+struct function_pair {
+    const struct function_row *rows[SIDES]; // One may be NULL
+};
+
+// `pairs` leads from the key of each side's functions to their pair.
+void compare_findings(struct comparison *comparison, const struct map pairs[SIDES],
+                      const struct noise *noise, struct arena *arena);

@@ -1,0 +1,129 @@
+#include "lines.h"
+
+#include "whystall/map.h"
+#include "whystall/vector.h"
+
+#include <ctype.h>
+
+struct line {
+    const char *path, *text;
+    const struct scope *scope; // Or NULL
+    uint32_t file, number;
+    struct count blamed;
+};
+
+// Lines with code but no samples are here too: they may have samples on the other side.
+struct lines {
+    struct line *items;
+    size_t count, capacity;
+};
+
+uint64_t source_text_key(const char *text)
+{
+    uint64_t key = 0;
+    for (; text && *text; text++)
+        if (!isspace((unsigned char)*text))
+            key = hash_combine(key, (unsigned char)*text);
+    return key;
+}
+
+static int compare_lines(const void *left, const void *right)
+{
+    const struct line *a = left, *b = right;
+    return a->file != b->file ? COMPARE(a->file, b->file) : COMPARE(a->number, b->number);
+}
+
+static struct lines collect(const struct annotation *annotation)
+{
+    struct lines lines = {0};
+    const struct function_debug *debug = annotation ? annotation->facts.debug : NULL;
+    struct map index_of = {0};
+    for (size_t i = 0; debug && i < annotation->facts.listing->count; i++) {
+        const struct line_row *row =
+            function_row_at(debug, annotation->facts.listing->instructions[i].address);
+        if (!row || !row->line || row->file == NO_INDEX)
+            continue;
+        bool added = false;
+        union map_value *slot = map_insert(&index_of, (uint64_t)row->file << 32 | row->line, &added);
+        if (added) {
+            slot->number = lines.count;
+            struct line line = {
+                .path = debug->files[row->file].path,
+                .text = function_source_text(debug, row->file, row->line),
+                .scope = row->scope == NO_INDEX ? NULL : &debug->scopes[row->scope],
+                .file = row->file,
+                .number = row->line,
+            };
+            VECTOR_PUSH(&lines, line);
+        }
+        struct count *blamed = &lines.items[slot->number].blamed;
+        blamed->samples += annotation->instructions[i].blamed.samples;
+        blamed->weight += annotation->instructions[i].blamed.weight;
+    }
+    map_deinit(&index_of);
+    VECTOR_SORT(&lines, compare_lines);
+    return lines;
+}
+
+// A line is known by its text, wherever it moved. One that was edited, or whose text is missing,
+// is known by its distance from the start of its function.
+static struct likeness *describe(struct lines lines)
+{
+    struct likeness *likenesses = memory_allocate(lines.count, sizeof *likenesses);
+    for (size_t i = 0; i < lines.count; i++) {
+        const struct line *line = &lines.items[i];
+        uint64_t text = source_text_key(line->text);
+        uint64_t file = hash_string(0, text_base_name(line->path));
+        uint64_t place = hash_combine(file, line->number);
+        if (line->scope && line->scope->line)
+            place = hash_string(line->number - line->scope->line, line->scope->name);
+        likenesses[i] = (struct likeness){.keys = {
+                                              text ? hash_combine(text, place) : 0,
+                                              text ? hash_combine(text, file) : 0,
+                                              text,
+                                              place,
+                                          }};
+    }
+    return likenesses;
+}
+
+static void add_pair(struct line_pairs *pairs, const struct line *before, const struct line *after)
+{
+    static const struct line absent;
+    const struct line *shown = after ? after : before;
+    before = before ? before : &absent;
+    after = after ? after : &absent;
+    if (before->blamed.weight || after->blamed.weight)
+        pairs->items[pairs->count++] = (struct line_change){
+            .file = shown->path,
+            .text = shown->text,
+            .before_line = before->number,
+            .after_line = after->number,
+            .change = {.before = before->blamed, .after = after->blamed},
+        };
+}
+
+struct line_pairs pair_lines(const struct annotation *const annotations[SIDES], struct arena *arena)
+{
+    struct lines before = collect(annotations[BEFORE]), after = collect(annotations[AFTER]);
+    struct line_pairs pairs = {
+        .items = memory_allocate(before.count + after.count, sizeof *pairs.items)};
+    struct likeness *older = describe(before), *newer = describe(after);
+    match(older, before.count, newer, after.count);
+    // Where only one side has lines, they would all seem to have come or gone.
+    if ((before.count || !annotations[BEFORE]) && (after.count || !annotations[AFTER])) {
+        for (size_t i = 0; i < after.count; i++)
+            add_pair(&pairs, newer[i].partner == NO_INDEX ? NULL : &before.items[newer[i].partner],
+                     &after.items[i]);
+        for (size_t i = 0; i < before.count; i++)
+            if (older[i].partner == NO_INDEX)
+                add_pair(&pairs, &before.items[i], NULL);
+    }
+    struct line_pairs kept = {VECTOR_COPY_TO_ARENA(&pairs, arena), pairs.count};
+    free(pairs.items);
+    free(older);
+    free(newer);
+    VECTOR_DEINIT(&before);
+    VECTOR_DEINIT(&after);
+    return kept;
+}

@@ -1,0 +1,126 @@
+#include "noise.h"
+
+#include "whystall/memory.h"
+
+#include <math.h>
+
+static const double FALSE_ALARM_CHANCE = 0.01;
+// Of a weight that the machine's other work affects, and of one that the program alone decides.
+static const double TIMING_VARIATION = 1.10, COUNTING_VARIATION = 1.01;
+// Interrupts and start-up come and go below this share, however long the run.
+static const double SMALLEST_CHANGE = 0.005;
+
+// The square of the normal deviate that is exceeded, either way, with this chance.
+static double threshold_for(double chance)
+{
+    double low = 0, high = 40;
+    for (int step = 0; step < 32; step++) {
+        double middle = (low + high) / 2;
+        if (erfc(middle / M_SQRT2) > chance)
+            low = middle;
+        else
+            high = middle;
+    }
+    return high * high;
+}
+
+struct noise noise_create(struct count before, struct count after, enum event_kind kind,
+                          bool same_work, size_t test_count)
+{
+    bool counted = kind == EVENT_INSTRUCTIONS || kind == EVENT_PAGE_FAULTS;
+    return (struct noise){
+        .before = before,
+        .after = after,
+        .variation = counted ? COUNTING_VARIATION : TIMING_VARIATION,
+        .threshold = threshold_for(FALSE_ALARM_CHANCE / (double)MAX(test_count, 1)),
+        .same_work = same_work,
+    };
+}
+
+static double deviance(double seen, double expected)
+{
+    return seen > 0 ? 2 * seen * log(seen / expected) : 0;
+}
+
+// The G statistic for `more` samples being too many beside `fewer`, if they are expected in
+// proportion to their exposures. Half a sample is conceded, which keeps it honest for small counts.
+static double excess(double more, double more_exposure, double fewer, double fewer_exposure)
+{
+    double total = more + fewer;
+    double expected = total * more_exposure / (more_exposure + fewer_exposure);
+    if (more - 0.5 <= expected || expected <= 0)
+        return 0;
+    return deviance(more - 0.5, expected) + deviance(fewer + 0.5, total - expected);
+}
+
+// The weight that one of these samples stands for. A few heavy samples are weak evidence.
+static double period_of(struct count part, struct count whole)
+{
+    struct count count = part.samples && part.weight ? part : whole;
+    return count.samples && count.weight ? (double)count.weight / (double)count.samples : 0;
+}
+
+static bool weight_exceeds(const struct noise *noise, struct count more, double more_period,
+                           struct count fewer, double fewer_period, double factor)
+{
+    if (more_period <= 0)
+        return false;
+    if (fewer_period <= 0)
+        fewer_period = more_period;
+    return excess((double)more.weight / more_period, factor / more_period,
+                  (double)fewer.weight / fewer_period, 1 / fewer_period) > noise->threshold;
+}
+
+bool noise_grew_beyond(const struct noise *noise, struct count before, struct count after,
+                       double factor)
+{
+    return weight_exceeds(noise, after, period_of(after, noise->after), before,
+                          period_of(before, noise->before), MAX(factor, noise->variation));
+}
+
+static bool weight_changed(const struct noise *noise, struct count before, struct count after)
+{
+    double difference = fabs((double)after.weight - (double)before.weight);
+    return difference >= SMALLEST_CHANGE * (double)MAX(noise->before.weight, noise->after.weight) &&
+           (noise_grew_beyond(noise, before, after, 1) ||
+            weight_exceeds(noise, before, period_of(before, noise->before), after,
+                           period_of(after, noise->after), noise->variation));
+}
+
+struct share {
+    double value;
+    double samples; // How many samples of equal weight would know it as well
+};
+
+static struct share share_of(struct count part, struct count whole)
+{
+    struct count rest = {whole.samples - MIN(part.samples, whole.samples),
+                         whole.weight - MIN(part.weight, whole.weight)};
+    double value = MIN((double)part.weight / (double)whole.weight, 1);
+    double period = value * period_of(rest, whole) + (1 - value) * period_of(part, whole);
+    return (struct share){value, MIN((double)whole.weight / period, (double)whole.samples)};
+}
+
+static bool share_changed(const struct noise *noise, struct count before, struct count after)
+{
+    if (period_of(noise->before, noise->before) <= 0 || period_of(noise->after, noise->after) <= 0)
+        return false;
+    struct share first = share_of(before, noise->before), second = share_of(after, noise->after);
+    struct share high = first.value > second.value ? first : second;
+    struct share low = first.value > second.value ? second : first;
+    if (high.value - low.value < SMALLEST_CHANGE)
+        return false;
+    // The part may have varied one way, and the rest the other.
+    double odds = noise->variation * noise->variation;
+    high.value /= high.value + (1 - high.value) * odds;
+    return excess(high.value * high.samples, high.samples, low.value * low.samples, low.samples) +
+               excess((1 - low.value) * low.samples, low.samples, (1 - high.value) * high.samples,
+                      high.samples) >
+           noise->threshold;
+}
+
+bool noise_exceeded(const struct noise *noise, struct count before, struct count after)
+{
+    return share_changed(noise, before, after) ||
+           (noise->same_work && weight_changed(noise, before, after));
+}

@@ -1,0 +1,404 @@
+// Version 1 of docs/recording-format.md. Files in this layout must open for ever: a field or an
+// enum's value is only ever added at the end of its list, and no required count changes.
+#include "schema.h"
+
+// Each list of fields describes the struct that ROW names.
+#define AT(member) .offset = offsetof(ROW, member), .size = sizeof(__typeof__(((ROW *)0)->member))
+// clang-format off
+#define FIELD(kind, member) {FIELD_##kind, AT(member)}
+#define ENUM(member, list) {FIELD_ENUM, AT(member), .values = (list), .value_count = COUNT_OF(list)}
+#define ARRAY(kind, member, count, rows) \
+    {FIELD_##kind, AT(member), .count_offset = offsetof(ROW, count), .table = (rows)}
+#define TABLE(fields, required) {sizeof(ROW), fields, COUNT_OF(fields), required}
+// clang-format on
+
+_Static_assert(REGISTER_SLOTS == 33 && MAX_FETCHED_WORDS == 6 && HISTORY_BUCKETS == 8,
+               "Append columns for the new items");
+_Static_assert((int32_t)CALLER_NONE == -1 && (int32_t)CALLER_CUT == -2 &&
+                   (int32_t)CALLER_UNSAMPLED == -3,
+               "Recordings hold these numbers");
+
+static const unsigned architectures[] = {ARCHITECTURE_UNKNOWN, ARCHITECTURE_X86_64,
+                                         ARCHITECTURE_AARCH64};
+static const unsigned event_sources[] = {EVENT_HARDWARE, EVENT_SOFTWARE, EVENT_ESTIMATED};
+static const unsigned event_kinds[] = {
+    EVENT_OTHER,       EVENT_TIME,        EVENT_CYCLES,       EVENT_INSTRUCTIONS,
+    EVENT_L1_MISS,     EVENT_L2_MISS,     EVENT_LLC_MISS,     EVENT_DTLB_MISS,
+    EVENT_BRANCH_MISS, EVENT_PAGE_FAULTS, EVENT_MEMORY_ACCESS};
+static const unsigned statuses[] = {TARGET_RUNNING, TARGET_SLEEPING, TARGET_STOPPED, TARGET_EXITED,
+                                    TARGET_RECORDED};
+static const unsigned stack_methods[] = {STACKS_NONE, STACKS_AUTOMATIC, STACKS_FRAME_POINTER,
+                                         STACKS_DWARF};
+static const unsigned mapping_kinds[] = {MAPPING_FILE,  MAPPING_ANONYMOUS, MAPPING_HEAP,
+                                         MAPPING_STACK, MAPPING_VDSO,      MAPPING_KERNEL};
+static const unsigned function_kinds[] = {FUNCTION_NAMED, FUNCTION_UNNAMED, FUNCTION_UNKNOWN};
+static const unsigned levels[] = {LEVEL_UNKNOWN, LEVEL_L1, LEVEL_L2, LEVEL_L3, LEVEL_DRAM};
+static const unsigned source_statuses[] = {SOURCE_MISSING, SOURCE_FOUND, SOURCE_EDITED};
+static const unsigned type_kinds[] = {TYPE_SCALAR, TYPE_POINTER, TYPE_ARRAY, TYPE_STRUCT,
+                                      TYPE_UNION};
+static const unsigned place_kinds[] = {PLACE_REGISTER, PLACE_MEMORY, PLACE_STATIC};
+
+// These stand in the middle of other lists, so they cannot grow.
+#define MAPPING_FIELDS                                                                             \
+    FIELD(SIGNED, mapping.pid), ENUM(mapping.kind, mapping_kinds),                                 \
+        FIELD(FLAG, mapping.executable), FIELD(DELTA, mapping.start),                              \
+        FIELD(UNSIGNED, mapping.size), FIELD(UNSIGNED, mapping.file_offset),                       \
+        FIELD(STRING, mapping.path), FIELD(BUILD_ID, mapping.build_id),                            \
+        FIELD(UNSIGNED, mapping.device), FIELD(UNSIGNED, mapping.inode)
+// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are member names
+#define ID_FIELDS(id)                                                                              \
+    FIELD(UNSIGNED, id.key), FIELD(DELTA, id.image), FIELD(DELTA, id.address),                     \
+        FIELD(UNSIGNED, id.version)
+#define COUNT_FIELDS(count) FIELD(UNSIGNED, count.samples), FIELD(UNSIGNED, count.weight)
+// NOLINTEND(bugprone-macro-parentheses)
+#define REGISTER(n) FIELD(DELTA, registers.values[n])
+#define EIGHT_REGISTERS(n)                                                                         \
+    REGISTER(n), REGISTER((n) + 1), REGISTER((n) + 2), REGISTER((n) + 3), REGISTER((n) + 4),       \
+        REGISTER((n) + 5), REGISTER((n) + 6), REGISTER((n) + 7)
+#define WORD(n) FIELD(DELTA, words.items[n].address), FIELD(DELTA, words.items[n].value)
+
+#define ROW struct event
+static const struct field event_fields[] = {
+    FIELD(NAME, requested),
+    FIELD(NAME, name),
+    FIELD(NAME, note),
+    ENUM(source, event_sources),
+    ENUM(kind, event_kinds),
+    FIELD(UNSIGNED, stream),
+    FIELD(UNSIGNED, precision),
+    FIELD(FLAG, active),
+    FIELD(UNSIGNED, sampled_nanoseconds),
+};
+static const struct table event_table = TABLE(event_fields, 9);
+#undef ROW
+
+#define ROW struct counter
+static const struct field counter_fields[] = {
+    FIELD(NAME, name),
+    ENUM(kind, event_kinds),
+    FIELD(UNSIGNED, total),
+    FIELD(REAL, per_second),
+    FIELD(REAL, running_share),
+};
+static const struct table counter_table = TABLE(counter_fields, 5);
+#undef ROW
+
+#define ROW struct run
+static const struct field run_fields[] = {
+    FIELD(NAME, name),
+    FIELD(SIGNED, pid),
+    FIELD(FLAG, launched),
+    FIELD(FLAG, paused),
+    FIELD(FLAG, system_wide),
+    ENUM(status, statuses),
+    FIELD(SIGNED, wait_status),
+    ENUM(machine.architecture, architectures),
+    FIELD(UNSIGNED, machine.line_bytes),
+    FIELD(UNSIGNED, machine.l1_bytes),
+    FIELD(UNSIGNED, machine.l2_bytes),
+    FIELD(UNSIGNED, machine.l3_bytes),
+    FIELD(NAME, machine.cpu_name),
+    FIELD(UNSIGNED, frequency),
+    FIELD(UNSIGNED, period),
+    ENUM(stacks, stack_methods),
+    FIELD(UNSIGNED, started_unix_seconds),
+    FIELD(UNSIGNED, elapsed_nanoseconds),
+    FIELD(UNSIGNED, lost_samples),
+    FIELD(UNSIGNED, dropped_stacks),
+    FIELD(REAL, hidden_kernel_share),
+    FIELD(NAME, kernel_note),
+    ARRAY(INLINE_TABLE, events, event_count, &event_table),
+    ARRAY(INLINE_TABLE, counters, counter_count, &counter_table),
+};
+const struct table run_table = TABLE(run_fields, 24);
+#undef ROW
+
+#define ROW struct image
+static const struct field image_fields[] = {
+    FIELD(UNSIGNED, key),
+    MAPPING_FIELDS,
+    FIELD(OPTIONAL_STRING, note),
+};
+static const struct table image_table = TABLE(image_fields, 12);
+#undef ROW
+
+#define ROW struct function
+static const struct field function_fields[] = {
+    ID_FIELDS(id),
+    ENUM(kind, function_kinds),
+    FIELD(FLAG, in_kernel),
+    FIELD(STRING, name),
+    FIELD(STRING, full_name),
+    FIELD(STRING, module),
+};
+static const struct table function_table = TABLE(function_fields, 9);
+#undef ROW
+
+#define ROW struct location
+static const struct field location_fields[] = {
+    FIELD(SIGNED, image),
+    FIELD(SIGNED, function),
+    FIELD(UNSIGNED, version),
+    FIELD(DELTA, file_offset),
+    FIELD(DELTA, address),
+};
+static const struct table location_table = TABLE(location_fields, 5);
+#undef ROW
+
+#define ROW struct frame
+static const struct field frame_fields[] = {
+    FIELD(SIGNED, caller),
+    FIELD(DELTA, location),
+};
+static const struct table frame_table = TABLE(frame_fields, 2);
+#undef ROW
+
+#define ROW struct thread
+static const struct field thread_fields[] = {
+    FIELD(SIGNED, pid),
+    FIELD(SIGNED, tid),
+    FIELD(NAME, name),
+    FIELD(NAME, process_name),
+    FIELD(DELTA, started),
+    FIELD(DELTA, ended),
+};
+static const struct table thread_table = TABLE(thread_fields, 6);
+#undef ROW
+
+#define ROW struct cell
+static const struct field cell_fields[] = {
+    FIELD(DELTA, frame),
+    FIELD(UNSIGNED, thread),
+    FIELD(UNSIGNED, stream),
+    FIELD(FLAG, exact),
+    COUNT_FIELDS(total),
+    COUNT_FIELDS(recent),
+    COUNT_FIELDS(marked),
+    FIELD(REAL, history[0]),
+    FIELD(REAL, history[1]),
+    FIELD(REAL, history[2]),
+    FIELD(REAL, history[3]),
+    FIELD(REAL, history[4]),
+    FIELD(REAL, history[5]),
+    FIELD(REAL, history[6]),
+    FIELD(REAL, history[7]),
+};
+static const struct table cell_table = TABLE(cell_fields, 18);
+#undef ROW
+
+#define ROW struct region
+static const struct field region_fields[] = {
+    MAPPING_FIELDS,
+    FIELD(SIGNED, image),
+    FIELD(DELTA, bias),
+};
+static const struct table region_table = TABLE(region_fields, 12);
+#undef ROW
+
+#define ROW struct snapshot
+static const struct field segment_fields[] = {
+    FIELD(UNSIGNED, started),
+    FIELD(UNSIGNED, ended),
+    FIELD(UNSIGNED, bucket_nanoseconds),
+    FIELD(UNSIGNED, recent_nanoseconds),
+    FIELD(UNSIGNED, marked_at),
+    ARRAY(TABLE, images, image_count, &image_table),
+    ARRAY(TABLE, functions, function_count, &function_table),
+    ARRAY(TABLE, locations, location_count, &location_table),
+    ARRAY(TABLE, frames, frame_count, &frame_table),
+    ARRAY(TABLE, threads, thread_count, &thread_table),
+    ARRAY(TABLE, cells, cell_count, &cell_table),
+    ARRAY(TABLE, regions, region_count, &region_table),
+};
+const struct table segment_table = TABLE(segment_fields, 12);
+#undef ROW
+
+#define ROW struct stored_block
+static const struct field block_fields[] = {
+    FIELD(UNSIGNED, count),
+};
+static const struct table block_table = TABLE(block_fields, 1);
+#undef ROW
+
+#define ROW struct kept_sample
+static const struct field sample_fields[] = {
+    FIELD(DELTA, image),
+    FIELD(DELTA, file_offset),
+    FIELD(UNSIGNED, version),
+    FIELD(SIGNED, pid),
+    FIELD(SIGNED, tid),
+    FIELD(UNSIGNED, stream),
+    FIELD(FLAG, exact),
+    FIELD(DELTA, sequence),
+    FIELD(DELTA, time),
+    FIELD(DELTA, period),
+    FIELD(DELTA, ip),
+    FIELD(DELTA, registers.known),
+    EIGHT_REGISTERS(0),
+    EIGHT_REGISTERS(8),
+    EIGHT_REGISTERS(16),
+    EIGHT_REGISTERS(24),
+    REGISTER(32),
+    FIELD(DELTA, measured.address),
+    FIELD(UNSIGNED, measured.data_source),
+    FIELD(UNSIGNED, measured.latency_cycles),
+    ENUM(measured.level, levels),
+    FIELD(UNSIGNED, words.count),
+    FIELD(UNSIGNED, words.exact),
+    WORD(0),
+    WORD(1),
+    WORD(2),
+    WORD(3),
+    WORD(4),
+    WORD(5),
+};
+static const struct table sample_table = TABLE(sample_fields, 63);
+#undef ROW
+
+#define ROW struct stored_evidence
+static const struct field evidence_fields[] = {
+    ARRAY(TABLE, blocks, block_count, &block_table),
+    ARRAY(TABLE, samples, sample_count, &sample_table),
+};
+const struct table evidence_table = TABLE(evidence_fields, 2);
+#undef ROW
+
+#define ROW struct global
+static const struct field global_row_fields[] = {
+    FIELD(DELTA, address),
+    FIELD(UNSIGNED, size),
+    FIELD(STRING, name),
+};
+static const struct table global_row_table = TABLE(global_row_fields, 3);
+#undef ROW
+
+#define ROW struct stored_globals
+static const struct field globals_fields[] = {
+    FIELD(UNSIGNED, image),
+    ARRAY(TABLE, table.items, table.count, &global_row_table),
+};
+const struct table globals_table = TABLE(globals_fields, 2);
+#undef ROW
+
+#define ROW struct code_range
+static const struct field range_fields[] = {
+    FIELD(DELTA, address),
+    ARRAY(BYTES, bytes, size, NULL),
+};
+static const struct table range_table = TABLE(range_fields, 2);
+#undef ROW
+
+#define ROW struct label
+static const struct field label_fields[] = {
+    FIELD(DELTA, address),
+    FIELD(STRING, name),
+    ID_FIELDS(function),
+};
+static const struct table label_table = TABLE(label_fields, 6);
+#undef ROW
+
+#define ROW struct function_code
+static const struct field code_fields[] = {
+    ID_FIELDS(function.id),
+    ENUM(function.kind, function_kinds),
+    FIELD(FLAG, function.in_kernel),
+    FIELD(STRING, function.name),
+    FIELD(STRING, function.full_name),
+    FIELD(STRING, function.module),
+    ENUM(architecture, architectures),
+    ARRAY(TABLE, ranges, range_count, &range_table),
+    ARRAY(TABLE, labels, label_count, &label_table),
+    FIELD(OPTIONAL_STRING, missing),
+};
+const struct table code_table = TABLE(code_fields, 13);
+#undef ROW
+
+#define ROW struct source_line
+static const struct field line_fields[] = {
+    FIELD(DELTA, number),
+    FIELD(STRING, text),
+};
+static const struct table line_table = TABLE(line_fields, 2);
+#undef ROW
+
+#define ROW struct source_file
+static const struct field file_fields[] = {
+    FIELD(STRING, path),
+    FIELD(OPTIONAL_STRING, local_path),
+    ENUM(status, source_statuses),
+    ARRAY(TABLE, lines, line_count, &line_table),
+};
+static const struct table file_table = TABLE(file_fields, 4);
+#undef ROW
+
+#define ROW struct scope
+static const struct field scope_fields[] = {
+    FIELD(STRING, name),
+    FIELD(SIGNED, parent),
+    FIELD(SIGNED, call_file),
+    FIELD(UNSIGNED, call_line),
+    FIELD(SIGNED, file),
+    FIELD(UNSIGNED, line),
+};
+static const struct table scope_table = TABLE(scope_fields, 6);
+#undef ROW
+
+#define ROW struct line_row
+static const struct field row_fields[] = {
+    FIELD(DELTA, address),
+    FIELD(SIGNED, file),
+    FIELD(DELTA, line),
+    FIELD(SIGNED, scope),
+};
+static const struct table row_table = TABLE(row_fields, 4);
+#undef ROW
+
+#define ROW struct member
+static const struct field member_fields[] = {
+    FIELD(OPTIONAL_STRING, name),
+    FIELD(DELTA, offset),
+    FIELD(UNSIGNED, size),
+    FIELD(SIGNED, type),
+};
+static const struct table member_table = TABLE(member_fields, 4);
+#undef ROW
+
+#define ROW struct type
+static const struct field type_fields[] = {
+    ENUM(kind, type_kinds),
+    FIELD(OPTIONAL_STRING, name),
+    FIELD(UNSIGNED, size),
+    FIELD(SIGNED, target),
+    ARRAY(TABLE, members, member_count, &member_table),
+};
+static const struct table type_table = TABLE(type_fields, 5);
+#undef ROW
+
+#define ROW struct variable_place
+static const struct field place_fields[] = {
+    FIELD(DELTA, start),
+    FIELD(DELTA, end),
+    FIELD(STRING, name),
+    FIELD(SIGNED, type),
+    FIELD(SIGNED, scope),
+    ENUM(kind, place_kinds),
+    FIELD(UNSIGNED, register_number),
+    FIELD(SIGNED, offset),
+    FIELD(UNSIGNED, piece_offset),
+    FIELD(UNSIGNED, piece_size),
+};
+static const struct table place_table = TABLE(place_fields, 10);
+#undef ROW
+
+#define ROW struct function_debug
+static const struct field debug_fields[] = {
+    FIELD(UNSIGNED, function_key),
+    ARRAY(TABLE, files, file_count, &file_table),
+    ARRAY(TABLE, scopes, scope_count, &scope_table),
+    ARRAY(TABLE, rows, row_count, &row_table),
+    ARRAY(TABLE, types, type_count, &type_table),
+    ARRAY(TABLE, places, place_count, &place_table),
+    FIELD(OPTIONAL_STRING, missing),
+};
+const struct table debug_table = TABLE(debug_fields, 7);
+#undef ROW

@@ -1,0 +1,224 @@
+#include "validate.h"
+
+#include "whystall/map.h"
+
+#include <stdlib.h>
+
+enum {
+    DEEPEST_SCOPE = 1024,
+    DEEPEST_TYPE = 256,
+    // Types share their parts, so a short list can describe one that takes for ever to walk.
+    MOST_NESTED_MEMBERS = 1 << 20,
+};
+
+static bool is_index_or_none(uint32_t index, size_t count)
+{
+    return index < count || index == NO_INDEX;
+}
+
+static bool wraps(uint64_t start, uint64_t size)
+{
+    return start + size < start;
+}
+
+bool run_is_valid(const struct run *run)
+{
+    for (size_t i = 0; i < run->event_count; i++)
+        if (run->events[i].stream >= MAX_STREAMS || run->events[i].precision > 3)
+            return false;
+    uint32_t line_bytes = run->machine.line_bytes;
+    return run->event_count > 0 && run->hidden_kernel_share <= 1 &&
+           (line_bytes & (line_bytes - 1)) == 0;
+}
+
+static bool keys_are_distinct(const struct snapshot *segment)
+{
+    struct map seen = {0};
+    bool distinct = true;
+    for (size_t i = 0; distinct && i < segment->image_count; i++)
+        map_insert(&seen, segment->images[i].key, &distinct);
+    map_clear(&seen);
+    map_insert(&seen, 0, NULL);
+    for (size_t i = 0; distinct && i < segment->function_count; i++)
+        map_insert(&seen, segment->functions[i].id.key, &distinct);
+    map_deinit(&seen);
+    return distinct;
+}
+
+static bool frames_are_valid(const struct snapshot *segment)
+{
+    uint16_t *depths = memory_allocate(segment->frame_count, sizeof *depths);
+    bool valid = true;
+    for (size_t i = 0; valid && i < segment->frame_count; i++) {
+        struct frame frame = segment->frames[i];
+        depths[i] = frame.caller < i ? (uint16_t)(depths[frame.caller] + 1) : 1;
+        valid = (frame.caller < i || frame.caller >= CALLER_UNSAMPLED) &&
+                frame.location < segment->location_count && depths[i] <= MAX_STACK_DEPTH;
+    }
+    free(depths);
+    return valid;
+}
+
+static bool is_part_of(struct count part, struct count whole)
+{
+    return part.samples <= whole.samples && part.weight <= whole.weight;
+}
+
+static bool cell_is_valid(const struct snapshot *segment, const struct cell *cell)
+{
+    return cell->frame < segment->frame_count && cell->thread < segment->thread_count &&
+           cell->stream < MAX_STREAMS && is_part_of(cell->recent, cell->total) &&
+           is_part_of(cell->marked, cell->total) && (cell->total.samples || !cell->total.weight);
+}
+
+static bool regions_are_valid(const struct snapshot *segment)
+{
+    for (size_t i = 0; i < segment->region_count; i++) {
+        const struct mapping *mapping = &segment->regions[i].mapping;
+        const struct mapping *before = &segment->regions[i ? i - 1 : 0].mapping;
+        if (!is_index_or_none(segment->regions[i].image, segment->image_count) ||
+            wraps(mapping->start, mapping->size) || before->pid > mapping->pid ||
+            (before->pid == mapping->pid && before->start > mapping->start))
+            return false;
+    }
+    return true;
+}
+
+bool segment_is_valid(const struct snapshot *segment)
+{
+    for (size_t i = 0; i < segment->location_count; i++)
+        if (segment->locations[i].image >= segment->image_count ||
+            segment->locations[i].function >= segment->function_count)
+            return false;
+    for (size_t i = 0; i < segment->cell_count; i++)
+        if (!cell_is_valid(segment, &segment->cells[i]))
+            return false;
+    return segment->started <= segment->ended && keys_are_distinct(segment) &&
+           frames_are_valid(segment) && regions_are_valid(segment);
+}
+
+bool evidence_is_valid(const struct stored_evidence *evidence)
+{
+    for (size_t i = 0; i < evidence->sample_count; i++) {
+        const struct kept_sample *sample = &evidence->samples[i];
+        if (sample->stream >= MAX_STREAMS || sample->registers.known >> REGISTER_SLOTS ||
+            sample->words.count > MAX_FETCHED_WORDS)
+            return false;
+    }
+    size_t left = evidence->sample_count;
+    for (size_t i = 0; i < evidence->block_count; i++) {
+        if (evidence->blocks[i].count == 0 || evidence->blocks[i].count > left)
+            return false;
+        left -= evidence->blocks[i].count;
+    }
+    return left == 0;
+}
+
+bool globals_are_valid(const struct global_table *globals)
+{
+    for (size_t i = 1; i < globals->count; i++)
+        if (globals->items[i - 1].address > globals->items[i].address)
+            return false;
+    return true;
+}
+
+bool code_is_valid(const struct function_code *code)
+{
+    uint64_t end = 0;
+    for (size_t i = 0; i < code->range_count; i++) {
+        const struct code_range *range = &code->ranges[i];
+        if (range->address < end || wraps(range->address, range->size))
+            return false;
+        end = range->address + range->size;
+    }
+    for (size_t i = 1; i < code->label_count; i++)
+        if (code->labels[i - 1].address > code->labels[i].address)
+            return false;
+    return code->function.id.key != 0;
+}
+
+static bool file_is_valid(const struct source_file *file)
+{
+    for (size_t i = 1; i < file->line_count; i++)
+        if (file->lines[i - 1].number >= file->lines[i].number)
+            return false;
+    return true;
+}
+
+static bool scopes_are_valid(const struct function_debug *debug)
+{
+    uint16_t *depths = memory_allocate(debug->scope_count, sizeof *depths);
+    bool valid = true;
+    for (size_t i = 0; valid && i < debug->scope_count; i++) {
+        const struct scope *scope = &debug->scopes[i];
+        depths[i] = scope->parent < i ? (uint16_t)(depths[scope->parent] + 1) : 0;
+        valid = (i ? scope->parent < i : scope->parent == NO_INDEX) && depths[i] <= DEEPEST_SCOPE &&
+                is_index_or_none(scope->file, debug->file_count) &&
+                is_index_or_none(scope->call_file, debug->file_count);
+    }
+    free(depths);
+    return valid;
+}
+
+struct type_extent {
+    uint32_t members, depth; // 0 until it is known
+};
+
+// Follows what a type holds by value. A cycle there ends as a type that is too deep.
+static bool measure_type(const struct function_debug *debug, uint32_t index, uint32_t depth,
+                         struct type_extent *extents)
+{
+    if (index >= debug->type_count || depth > DEEPEST_TYPE)
+        return false;
+    if (extents[index].depth)
+        return true;
+    const struct type *type = &debug->types[index];
+    struct type_extent extent = {.members = 1, .depth = 1};
+    for (size_t i = 0; i <= type->member_count; i++) {
+        uint32_t part = i < type->member_count    ? type->members[i].type
+                        : type->kind == TYPE_ARRAY ? type->target
+                                                   : NO_INDEX;
+        if (part == NO_INDEX)
+            continue;
+        if (!measure_type(debug, part, depth + 1, extents))
+            return false;
+        extent.members += extents[part].members;
+        extent.depth = MAX(extent.depth, extents[part].depth + 1);
+        if (extent.members > MOST_NESTED_MEMBERS || extent.depth > DEEPEST_TYPE)
+            return false;
+    }
+    extents[index] = extent;
+    return is_index_or_none(type->target, debug->type_count);
+}
+
+static bool types_are_valid(const struct function_debug *debug)
+{
+    struct type_extent *extents = memory_allocate(debug->type_count, sizeof *extents);
+    bool valid = true;
+    for (uint32_t i = 0; valid && i < debug->type_count; i++)
+        valid = measure_type(debug, i, 0, extents);
+    free(extents);
+    return valid;
+}
+
+bool debug_is_valid(const struct function_debug *debug)
+{
+    for (size_t i = 0; i < debug->file_count; i++)
+        if (!file_is_valid(&debug->files[i]))
+            return false;
+    for (size_t i = 0; i < debug->row_count; i++) {
+        const struct line_row *row = &debug->rows[i];
+        if (!is_index_or_none(row->file, debug->file_count) ||
+            !is_index_or_none(row->scope, debug->scope_count) ||
+            (i && row[-1].address > row->address))
+            return false;
+    }
+    for (size_t i = 0; i < debug->place_count; i++) {
+        const struct variable_place *place = &debug->places[i];
+        if (!is_index_or_none(place->type, debug->type_count) ||
+            !is_index_or_none(place->scope, debug->scope_count) || place->start > place->end ||
+            (place->kind != PLACE_STATIC && place->register_number >= REGISTER_SLOTS))
+            return false;
+    }
+    return debug->function_key != 0 && scopes_are_valid(debug) && types_are_valid(debug);
+}
