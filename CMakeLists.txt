@@ -42,6 +42,18 @@ foreach(theme IN LISTS themes)
     embed_file(whystall_core ${theme} theme_${name}.inc)
 endforeach()
 
+# The demo gets none of the build's flags: it is always optimised, and keeps its debug information.
+set(demo ${PROJECT_BINARY_DIR}/whystall-demo)
+add_custom_command(OUTPUT ${demo} DEPENDS src/demo/demo.c VERBATIM
+    WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}/src/demo
+    COMMAND ${CMAKE_C_COMPILER} -O2 -g -ffile-prefix-map=${PROJECT_SOURCE_DIR}/src/demo=/whystall-demo
+            demo.c -o ${demo})
+embed_file(whystall_core ${demo} demo_program.inc)
+embed_file(whystall_core ${PROJECT_SOURCE_DIR}/src/demo/demo.c demo_source.inc)
+# Never linked. It puts the demo under the same warnings and linters as the rest.
+add_library(demo_check OBJECT src/demo/demo.c)
+target_link_libraries(demo_check PRIVATE whystall_flags)
+
 add_executable(whystall src/main.c)
 target_link_libraries(whystall PRIVATE whystall_core)
 

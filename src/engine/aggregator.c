@@ -89,12 +89,14 @@ static bool analysis_fits(const struct aggregator *aggregator)
 
 static void add_summary(const struct aggregator *aggregator, struct state *state)
 {
-    struct analysis analysis = analysis_fits(aggregator) ? *aggregator->analysis : (struct analysis){0};
+    struct analysis analysis =
+        analysis_fits(aggregator) ? *aggregator->analysis : (struct analysis){0};
     const struct summary *summary = summary_create(aggregator->material->breakdown,
                                                    analysis.annotations, analysis.annotation_count);
     state->summary = shared_hold(state, summary);
     shared_release(summary);
-    const struct summary *before = analysis.baseline ? analysis.baseline : aggregator->options->before;
+    const struct summary *before =
+        analysis.baseline ? analysis.baseline : aggregator->options->before;
     if (before) {
         const struct comparison *comparison = comparison_create(before, summary);
         state->comparison = shared_hold(state, comparison);
@@ -181,7 +183,8 @@ static void schedule_refresh(struct aggregator *aggregator, uint64_t started)
         longest = MIN(MAX((now - started) * REFRESH_DUTY, USUAL_REFRESH), SLOWEST_REFRESH);
     aggregator->refresh_interval = MIN(aggregator->refresh_interval * 3 / 2, longest);
     // A paused target can still exit.
-    bool may_change = aggregator->source->capture && aggregator->source->run.status != TARGET_EXITED;
+    bool may_change =
+        aggregator->source->capture && aggregator->source->run.status != TARGET_EXITED;
     aggregator->next_refresh =
         may_change || aggregator->downloading ? now + aggregator->refresh_interval : NO_DEADLINE;
 }
@@ -248,8 +251,8 @@ static bool wait_for_work(struct aggregator *aggregator)
     if (!source->capture || source->run.status == TARGET_EXITED)
         return worker_sleep(worker, deadline);
     uint64_t left = deadline - MIN(deadline, system_now());
-    uint64_t milliseconds =
-        (MIN(left, SLOWEST_REFRESH) + NANOSECONDS_PER_MILLISECOND - 1) / NANOSECONDS_PER_MILLISECOND;
+    uint64_t milliseconds = (MIN(left, SLOWEST_REFRESH) + NANOSECONDS_PER_MILLISECOND - 1) /
+                            NANOSECONDS_PER_MILLISECOND;
     capture_read(source->capture, (int)milliseconds, intake_sink(&source->intake));
     return !worker_is_stopping(worker);
 }

@@ -160,10 +160,10 @@ static bool update_baseline(struct analyst *analyst, const struct material *mate
     if (analyst->baseline_breakdown == material->baseline)
         return false;
     REPLACE_SHARED(analyst->baseline_breakdown, shared_retain(material->baseline));
-    REPLACE_SHARED(analyst->baseline, material->baseline
-                                          ? conclude(analyst->resolver, material->baseline,
-                                                     &(struct report_scope){0})
-                                          : NULL);
+    REPLACE_SHARED(analyst->baseline,
+                   material->baseline
+                       ? conclude(analyst->resolver, material->baseline, &(struct report_scope){0})
+                       : NULL);
     return true;
 }
 

@@ -28,7 +28,8 @@ struct event_names split_event_names(const char *list, struct arena *arena)
             break;
         start = at + 1;
     }
-    struct event_names result = {.items = VECTOR_COPY_TO_ARENA(&names, arena), .count = names.count};
+    struct event_names result = {.items = VECTOR_COPY_TO_ARENA(&names, arena),
+                                 .count = names.count};
     VECTOR_DEINIT(&names);
     return result;
 }

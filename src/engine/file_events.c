@@ -6,10 +6,10 @@ static const struct {
     const char *name;
     enum event_kind kind;
 } common_names[] = {
-    {"cycles", EVENT_CYCLES},         {"cycles", EVENT_TIME},
-    {"cpu-clock", EVENT_TIME},        {"instructions", EVENT_INSTRUCTIONS},
-    {"l1_miss", EVENT_L1_MISS},       {"l2_miss", EVENT_L2_MISS},
-    {"llc_miss", EVENT_LLC_MISS},     {"dtlb_miss", EVENT_DTLB_MISS},
+    {"cycles", EVENT_CYCLES},           {"cycles", EVENT_TIME},
+    {"cpu-clock", EVENT_TIME},          {"instructions", EVENT_INSTRUCTIONS},
+    {"l1_miss", EVENT_L1_MISS},         {"l2_miss", EVENT_L2_MISS},
+    {"llc_miss", EVENT_LLC_MISS},       {"dtlb_miss", EVENT_DTLB_MISS},
     {"branch_miss", EVENT_BRANCH_MISS}, {"page-faults", EVENT_PAGE_FAULTS},
 };
 

@@ -74,7 +74,8 @@ static uint64_t fingerprint_of(struct function_facts facts)
     const struct function_debug *debug = facts.debug;
     size_t sizes[] = {facts.listing->count, facts.listing->code->label_count, debug->row_count,
                       debug->type_count, debug->place_count};
-    uint64_t hash = hash_bytes(hash_string(0, facts.listing->code->function.name), sizes, sizeof sizes);
+    uint64_t hash =
+        hash_bytes(hash_string(0, facts.listing->code->function.name), sizes, sizeof sizes);
     for (size_t i = 0; i < debug->file_count; i++)
         hash = hash_combine(hash, debug->files[i].line_count);
     return hash;

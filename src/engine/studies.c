@@ -7,8 +7,8 @@ enum {
     STUDIED_FUNCTIONS = 64,
     ESTIMATED_FUNCTIONS = 1024, // An estimated event has weight only where there is an annotation
     HEADLINE_FUNCTIONS = 4,
-    PREPARED_PER_MILLE = 5, // From this share on, debug information is read ahead of need
-    REPEAT_DUTY = 2000,     // A function is restudied in at most this fraction of the time...
+    PREPARED_PER_MILLE = 5,    // From this share on, debug information is read ahead of need
+    REPEAT_DUTY = 2000,        // A function is restudied in at most this fraction of the time...
     LONGEST_REST_SECONDS = 10, // ...but at least this often
 };
 
@@ -134,7 +134,8 @@ struct analysis *studies_publish(const struct studies *studies)
     struct fetch_plans *plans = SHARED_NEW(struct fetch_plans);
     const struct annotation **annotations =
         ARENA_NEW(shared_arena(analysis), const struct annotation *, count);
-    struct planned_function *planned = ARENA_NEW(shared_arena(plans), struct planned_function, count);
+    struct planned_function *planned =
+        ARENA_NEW(shared_arena(plans), struct planned_function, count);
     for (size_t i = 0; i < count; i++) {
         const struct study *study = &studies->list.items[i];
         annotations[i] = shared_hold(analysis, study->annotation);

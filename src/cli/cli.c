@@ -1,0 +1,72 @@
+#include "whystall/cli.h"
+
+#include "commands.h"
+#include "flags.h"
+#include "messages.h"
+#include "values.h"
+
+#include "whystall/doctor.h"
+
+bool expect_words(const struct options *options, size_t least, size_t most, struct error *error)
+{
+    size_t count = options->words.count;
+    if (count >= least && count <= most && !options->launch)
+        return true;
+    const struct command_description *command = &command_descriptions[options->command];
+    if (count < least && !options->launch)
+        error_set_usage(error, "", "%s needs %s", command->name,
+                        least > 1 ? "two files" : "a file");
+    else
+        error_set_usage(error, "", "%s has no use for \"%s\"", command->name,
+                        options->launch ? options->launch[0] : options->words.items[most]);
+    return error_set_remedy(error, "Write: whystall %s %s", command->name, command->arguments);
+}
+
+static enum status command_events(struct options *options, struct error *error)
+{
+    if (!expect_words(options, 0, 0, error))
+        return STATUS_ERROR;
+    doctor_print_events(stdout, options->all, options->format == FORMAT_JSON);
+    return STATUS_DONE;
+}
+
+static enum status command_doctor(struct options *options, struct error *error)
+{
+    int32_t pid = options->pids.count ? options->pids.items[0] : 0;
+    if (!expect_words(options, 0, pid ? 0 : 1, error) ||
+        (options->words.count && !parse_id("A PID", options->words.items[0], &pid, error)))
+        return STATUS_ERROR;
+    bool healthy = options->self_test ? doctor_self_test(stdout) : doctor_print_limits(stdout, pid);
+    return healthy ? STATUS_DONE : STATUS_FAILED;
+}
+
+static enum status run_command(struct options *options, struct error *error)
+{
+    static enum status (*const commands[COMMAND_COUNT])(struct options *, struct error *) = {
+        [COMMAND_LIVE] = command_live,     [COMMAND_OPEN] = command_open,
+        [COMMAND_RECORD] = command_record, [COMMAND_REPORT] = command_report,
+        [COMMAND_DIFF] = command_diff,     [COMMAND_EVENTS] = command_events,
+        [COMMAND_DOCTOR] = command_doctor, [COMMAND_DEMO] = command_demo,
+    };
+    if (options->help)
+        print_help(stdout, options->command);
+    else if (options->version)
+        puts("whystall " WHYSTALL_VERSION);
+    else
+        return commands[options->command](options, error);
+    return STATUS_DONE;
+}
+
+int cli_main(int argc, char **argv)
+{
+    struct options options;
+    struct error error = {0};
+    options_init(&options);
+    enum status status =
+        options_parse(&options, argc, argv, &error) ? run_command(&options, &error) : STATUS_ERROR;
+    options_deinit(&options);
+    if (status != STATUS_ERROR)
+        return status;
+    say_error(&error);
+    return error.wrong_usage ? STATUS_WRONG_USAGE : STATUS_FAILED;
+}

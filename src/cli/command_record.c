@@ -1,0 +1,43 @@
+#include "batch.h"
+#include "commands.h"
+#include "messages.h"
+#include "output.h"
+
+#include "whystall/shared.h"
+
+#include <unistd.h>
+
+enum status command_record(struct options *options, struct error *error)
+{
+    struct subject subject;
+    if (!subject_find(&subject, options, false, error))
+        return STATUS_ERROR;
+    const char *path = options->output ? options->output : "whystall.rec";
+    bool to_standard_output = output_is_standard(path);
+    if (to_standard_output && isatty(STDOUT_FILENO)) {
+        error_set_usage(error, "Redirect it to a file.", "A recording cannot go to a terminal");
+        return STATUS_ERROR;
+    }
+    subject.engine.recording_path = path;
+    subject.engine.capture.target.output = to_standard_output ? OUTPUT_TO_STDERR : OUTPUT_INHERITED;
+    struct engine *engine = NULL;
+    const struct state *state =
+        batch_run(&subject, options, (struct report_scope){.counts_only = true}, &engine, error);
+    if (!state)
+        return STATUS_ERROR;
+
+    const struct summary *summary = state->summary;
+    bool estimated = summary->run->events[summary->filter.events[0]].source == EVENT_ESTIMATED;
+    struct short_text samples =
+        format_count(estimated ? summary->timer.samples : summary->whole[0].samples);
+    if (to_standard_output)
+        say("Recorded %s samples.", samples.text);
+    else
+        say("Recorded %s samples. To see them: whystall open %s", samples.text, path);
+    if (summary->run->lost_samples)
+        say("%s samples were lost. A lower -F avoids that.",
+            format_count(summary->run->lost_samples).text);
+    shared_release(state);
+    engine_destroy(engine);
+    return STATUS_DONE;
+}

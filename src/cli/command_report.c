@@ -1,0 +1,65 @@
+#include "batch.h"
+#include "commands.h"
+#include "output.h"
+
+#include "whystall/shared.h"
+
+#include <unistd.h>
+
+static struct report_scope scope_of(const struct options *options)
+{
+    return (struct report_scope){.all_functions = options->all,
+                                 .symbol = options->symbol,
+                                 .symbol_matches = report_symbol_matches,
+                                 .tree = options->format != FORMAT_JSON,
+                                 .lines = options->format == FORMAT_PPROF,
+                                 .counts_only = options->format > FORMAT_JSON};
+}
+
+static bool has_symbol(const struct summary *summary, const char *symbol, struct error *error)
+{
+    for (size_t i = 0; i < summary->function_count; i++)
+        if (report_symbol_matches(summary->functions[i].function, symbol))
+            return true;
+    return error_set(
+        error, "Use a name from the report's list. An inlined function is part of its caller.",
+        "No sampled function is called %s", symbol);
+}
+
+static bool write_report(struct subject *subject, struct options *options, struct output *output,
+                         struct error *error)
+{
+    if (options->format == FORMAT_PPROF && isatty(fileno(output->stream)))
+        return error_set_usage(error, "Write it to a file with -o.",
+                               "pprof's format is binary, and cannot go to a terminal");
+    subject->engine.capture.target.output =
+        output_is_standard(options->output) ? OUTPUT_TO_STDERR : OUTPUT_INHERITED;
+    struct engine *engine = NULL;
+    const struct state *state = batch_run(subject, options, scope_of(options), &engine, error);
+    if (!state)
+        return false;
+    struct report_options report = {.format = options->format,
+                                    .syntax = options->syntax,
+                                    .symbol = options->symbol,
+                                    .all_functions = options->all,
+                                    .debug = engine_debug_finder(engine)};
+    // A wrong -s does not lose the run: its list holds the right name.
+    report_profile(output->stream, state->summary, &report);
+    bool done = output_commit(output, error) &&
+                (!options->symbol || has_symbol(state->summary, options->symbol, error));
+    shared_release(state);
+    engine_destroy(engine);
+    return done;
+}
+
+enum status command_report(struct options *options, struct error *error)
+{
+    struct subject subject;
+    struct output output = {0};
+    bool done = subject_find(&subject, options, false, error) &&
+                output_spares_input(options->output, subject.engine.file, error) &&
+                output_open(&output, options->output, error) &&
+                write_report(&subject, options, &output, error);
+    output_abandon(&output);
+    return done ? STATUS_DONE : STATUS_ERROR;
+}

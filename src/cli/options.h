@@ -1,0 +1,63 @@
+// What the command line and the configuration file ask for.
+#pragma once
+
+#include "whystall/engine.h"
+#include "whystall/report.h"
+#include "whystall/vector.h"
+
+enum command {
+    COMMAND_LIVE,
+    COMMAND_OPEN,
+    COMMAND_RECORD,
+    COMMAND_REPORT,
+    COMMAND_DIFF,
+    COMMAND_EVENTS,
+    COMMAND_DOCTOR,
+    COMMAND_DEMO,
+    COMMAND_COUNT,
+};
+
+enum { DEFAULT_FREQUENCY = 1999 };
+
+typedef VECTOR(const char *) string_list;
+
+struct options {
+    struct arena arena;
+    enum command command;
+    bool help, version;
+    string_list words; // What is neither an option nor the launched command
+
+    VECTOR(int32_t) pids;
+    int32_t tid;
+    bool system_wide;
+    const char *cgroup;
+    char *const *launch;
+
+    string_list events;
+    const char *default_events, *default_events_origin; // From the configuration file
+    uint32_t frequency;
+    uint64_t period;
+    double duration_seconds;
+    enum stack_method stacks;
+
+    const char *symbol, *output;
+    bool all, has_format, without_source, self_test, has_fail_above;
+    enum report_format format;
+    double fail_above;
+
+    string_list source_dirs, source_maps, debug_dirs;
+    enum syntax syntax;
+    const char *theme, *theme_origin; // The origin is NULL for the command line
+    bool mouse;
+};
+
+void options_init(struct options *options);
+void options_deinit(struct options *options);
+
+// Reads the configuration file, then the arguments, which win. --help and --version need neither
+// to be right.
+bool options_parse(struct options *options, int argc, char **argv, struct error *error);
+bool options_read_configuration(struct options *options, struct error *error);
+
+const char *command_name(enum command command);
+void print_help(FILE *output, enum command command);

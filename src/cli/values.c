@@ -1,0 +1,134 @@
+#include "values.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <inttypes.h>
+#include <string.h>
+#include <strings.h>
+#include <sys/stat.h>
+
+static bool refuse(const char *what, const char *text, const char *remedy, struct error *error)
+{
+    return error_set_usage(error, remedy, "%s cannot be \"%s\"", what, text);
+}
+
+bool parse_whole_number(const char *what, const char *text, uint64_t largest, uint64_t *value,
+                        struct error *error)
+{
+    char *end = NULL;
+    errno = 0;
+    *value = strtoull(text, &end, 10);
+    if (isdigit((unsigned char)*text) && !*end && !errno && *value >= 1 && *value <= largest)
+        return true;
+    refuse(what, text, "", error);
+    return error_set_remedy(error, "Give a whole number from 1 to %" PRIu64 ".", largest);
+}
+
+bool parse_id(const char *what, const char *text, int32_t *id, struct error *error)
+{
+    uint64_t value = 0;
+    if (!parse_whole_number(what, text, INT32_MAX, &value, error))
+        return error_set_remedy(error, "Give a number that `ps -eL` lists, or run whystall with no "
+                                       "target to pick a process.");
+    *id = (int32_t)value;
+    return true;
+}
+
+bool parse_frequency(const char *what, const char *text, uint32_t *frequency, struct error *error)
+{
+    uint64_t value = 0;
+    bool parsed = parse_whole_number(what, text, 1000000, &value, error);
+    *frequency = (uint32_t)value;
+    return parsed;
+}
+
+// A plain decimal, which may be followed by its unit.
+static bool parse_decimal(const char *text, const char *unit, double *value)
+{
+    size_t length = strspn(text, "0123456789.");
+    char *end = NULL;
+    *value = strtod(text, &end);
+    return length && end == text + length && (!*end || strcmp(end, unit) == 0) && *value < 1e9;
+}
+
+bool parse_seconds(const char *what, const char *text, double *seconds, struct error *error)
+{
+    return (parse_decimal(text, "s", seconds) && *seconds > 0) ||
+           refuse(what, text, "Give seconds above zero, such as 10 or 0.5.", error);
+}
+
+bool parse_percent(const char *what, const char *text, double *percent, struct error *error)
+{
+    return parse_decimal(text, "%", percent) ||
+           refuse(what, text, "Give a percentage, such as 5 or 2.5.", error);
+}
+
+// The word's position, or -1.
+static int find_word(const char *text, const char *const *words, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (strcasecmp(text, words[i]) == 0)
+            return (int)i;
+    return -1;
+}
+
+bool parse_switch(const char *what, const char *text, bool *on, struct error *error)
+{
+    static const char *const words[] = {"off", "on", "no", "yes", "false", "true", "0", "1"};
+    int position = find_word(text, words, COUNT_OF(words));
+    *on = position % 2 == 1;
+    return position >= 0 || refuse(what, text, "Choose on or off.", error);
+}
+
+bool parse_syntax(const char *what, const char *text, enum syntax *syntax, struct error *error)
+{
+    static const char *const words[] = {"intel", "att", "at&t"};
+    int position = find_word(text, words, COUNT_OF(words));
+    *syntax = position == 0 ? SYNTAX_INTEL : SYNTAX_ATT;
+    return position >= 0 || refuse(what, text, "Choose att or intel.", error);
+}
+
+bool parse_format(const char *what, const char *text, enum report_format *format,
+                  struct error *error)
+{
+    static const char *const words[] = {[FORMAT_TEXT] = "text",
+                                        [FORMAT_JSON] = "json",
+                                        [FORMAT_FOLDED] = "folded",
+                                        [FORMAT_PPROF] = "pprof"};
+    int position = find_word(text, words, COUNT_OF(words));
+    if (position < 0)
+        return refuse(what, text, "Choose text, json, folded or pprof.", error);
+    *format = (enum report_format)position;
+    return true;
+}
+
+bool parse_stack_method(const char *what, const char *text, enum stack_method *method,
+                        struct error *error)
+{
+    static const char *const words[] = {[STACKS_NONE] = "none",
+                                        [STACKS_AUTOMATIC] = "auto",
+                                        [STACKS_FRAME_POINTER] = "fp",
+                                        [STACKS_DWARF] = "dwarf"};
+    int position = find_word(text, words, COUNT_OF(words));
+    if (position < 0)
+        return refuse(what, text, "Choose fp, dwarf, auto or none.", error);
+    *method = (enum stack_method)position;
+    return true;
+}
+
+bool check_directory(const char *what, const char *path, struct error *error)
+{
+    struct stat status;
+    int cause = stat(path, &status) ? errno : S_ISDIR(status.st_mode) ? 0 : ENOTDIR;
+    return !cause || error_set_usage(error, "Give a directory that exists.",
+                                     "%s cannot be \"%s\": %s", what, path, strerror(cause));
+}
+
+bool check_source_map(const char *what, const char *text, struct error *error)
+{
+    return strchr(text, '=') ||
+           refuse(what, text,
+                  "Write OLD=NEW: the directory that the program was built in, and where its "
+                  "source is now.",
+                  error);
+}
