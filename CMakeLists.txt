@@ -57,6 +57,8 @@ target_link_libraries(demo_check PRIVATE whystall_flags)
 add_executable(whystall src/main.c)
 target_link_libraries(whystall PRIVATE whystall_core)
 
+include(src/packaging/Package.cmake)
+
 if(WHYSTALL_TESTS)
     enable_testing()
     add_subdirectory(tests)

@@ -1,0 +1,56 @@
+# shellcheck shell=bash
+# The options come from whystall's own help, so they are those of the command being typed.
+
+_whystall_offer() {
+    mapfile -t -O "${#COMPREPLY[@]}" COMPREPLY < <(compgen "$@" -- "${COMP_WORDS[COMP_CWORD]}")
+}
+
+_whystall_files() {
+    compopt -o filenames 2>/dev/null
+    _whystall_offer "$1"
+}
+
+_whystall() {
+    local commands="open record report diff events doctor demo" command=() i
+    COMPREPLY=()
+    for ((i = 1; i < COMP_CWORD; i++)); do
+        if [[ ${COMP_WORDS[i]} == -- ]]; then
+            ((i + 1 == COMP_CWORD)) && _whystall_offer -c
+            _whystall_files -f
+            return
+        fi
+        [[ ! ${command[*]} && " $commands " == *" ${COMP_WORDS[i]} "* ]] &&
+            command=("${COMP_WORDS[i]}")
+    done
+
+    case ${COMP_WORDS[COMP_CWORD - 1]} in
+    -e | --event)
+        _whystall_offer -W "cycles instructions l1_miss l2_miss llc_miss dtlb_miss branch_miss
+            cpu-clock page-faults"
+        ;;
+    -p | --pid) _whystall_offer -W "$(ps -eo pid=)" ;;
+    -t | --tid) _whystall_offer -W "$(ps -eLo tid=)" ;;
+    --call-graph) _whystall_offer -W "fp dwarf" ;;
+    --format) _whystall_offer -W "text json folded pprof" ;;
+    --syntax) _whystall_offer -W "att intel" ;;
+    --theme) _whystall_offer -W "dark light mono colorblind" && _whystall_files -f ;;
+    -o | --output) _whystall_files -f ;;
+    --source-dir | --debug-dir | --cgroup) _whystall_files -d ;;
+    -F | --frequency | -c | --period | -d | --duration | -s | --symbol | --source-map | --fail-above) ;;
+    *)
+        if [[ ${COMP_WORDS[COMP_CWORD]} == -* ]]; then
+            _whystall_offer -W "$("$1" "${command[@]}" --help | grep '^ -' |
+                grep -oE ' --?[a-zA-Z][a-z-]*')"
+            return
+        fi
+        [[ ${command[*]} ]] || _whystall_offer -W "$commands"
+        # compgen expands its words, so only plain names may reach it.
+        [[ ${command[*]} =~ ^(|record|report)$ ]] &&
+            _whystall_offer -W "$(ps -eo comm= | grep -xE '[[:alnum:]_.+-]+' | sort -u)"
+        [[ ${command[*]} =~ ^(open|report|diff)$ ]] && _whystall_files -f
+        ;;
+    esac
+    return 0
+}
+
+complete -F _whystall whystall
