@@ -1,0 +1,71 @@
+// The one table of what keys do. It also makes the help and the key bar.
+#pragma once
+
+#include "whystall/view.h"
+
+// In the order of the help.
+enum action {
+    ACTION_NONE,
+    ACTION_UP,
+    ACTION_DOWN,
+    ACTION_PAGE_UP,
+    ACTION_PAGE_DOWN,
+    ACTION_FIRST,
+    ACTION_LAST,
+    ACTION_OPEN,
+    ACTION_RIGHT,
+    ACTION_LEFT,
+    ACTION_BACK,
+    ACTION_CLOSE,
+    ACTION_QUIT,
+    ACTION_HOTTEST,
+    ACTION_NEXT_HOT,
+    ACTION_PREVIOUS_HOT,
+    ACTION_FIND,
+    ACTION_NEXT_MATCH,
+    ACTION_PREVIOUS_MATCH,
+    ACTION_SOURCE_MODE,
+    ACTION_FOLLOW_LINK,
+    ACTION_PANE,
+    ACTION_DETAILS,
+    ACTION_SYNTAX,
+    ACTION_SCROLL_LEFT,
+    ACTION_SCROLL_RIGHT,
+    ACTION_EDIT,
+    ACTION_TREE,
+    ACTION_FLAME,
+    ACTION_DATA,
+    ACTION_THREADS,
+    ACTION_COUNTERS,
+    ACTION_COMPARE,
+    ACTION_OUTPUT,
+    ACTION_RUN,
+    ACTION_HELP,
+    ACTION_FOLD,
+    ACTION_ROOT,
+    ACTION_INVERT,
+    ACTION_EVENTS,
+    ACTION_UNIT,
+    ACTION_WINDOW,
+    ACTION_PAUSE,
+    ACTION_ZERO,
+    ACTION_FASTER,
+    ACTION_SLOWER,
+    ACTION_STACKS,
+    ACTION_DROP_BASELINE,
+    ACTION_SAVE,
+    ACTION_CANCEL_DOWNLOADS,
+    ACTION_COUNT,
+};
+
+struct binding {
+    uint32_t keys[3];
+    const char *label; // For the key bar
+    const char *help;
+    const char *section; // Of the help, if this action starts one
+};
+
+const struct binding *action_binding(enum action action);
+enum action action_for_key(uint32_t key);
+// The first `most` of its keys, by name.
+struct short_text action_keys(enum action action, size_t most);

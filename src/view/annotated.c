@@ -1,0 +1,335 @@
+// The annotated view's cursor and keys.
+#include "annotated.h"
+
+#include "whystall/shared.h"
+
+static const double LEAST_HOT_SHARE = 0.005;
+
+const struct sheet_line *annotated_line(const struct annotated *annotated)
+{
+    return screen_item(&annotated->screen);
+}
+
+uint32_t annotated_instruction(const struct annotated *annotated)
+{
+    const struct sheet_line *line = annotated_line(annotated);
+    if (!line)
+        return NO_INDEX;
+    uint32_t kept = listing_find(annotated->annotation->facts.listing, annotated->address);
+    bool on_this_line =
+        kept != NO_INDEX && annotated->sheet.line_of[kept] == (uint32_t)annotated->screen.cursor;
+    return on_this_line ? kept : line->instruction;
+}
+
+struct mark annotated_mark(const struct annotated *annotated)
+{
+    const struct sheet_line *line = annotated_line(annotated);
+    if (line && line->mark.part)
+        return line->mark;
+    if (line && line->instruction != NO_INDEX && annotated->sheet.marks[line->instruction].part)
+        return annotated->sheet.marks[line->instruction];
+    if (!annotated->annotation || !annotated->annotation->finding_count)
+        return (struct mark){0};
+    const struct finding *largest = annotated->annotation->findings;
+    return (struct mark){PART_NONE, largest, largest->site_count ? largest->sites : NULL};
+}
+
+static uint64_t address_of(const struct annotated *annotated, uint32_t instruction)
+{
+    return annotated->annotation->facts.listing->instructions[instruction].address;
+}
+
+void view_open_function(struct view *view, const struct function *function,
+                        const struct annotation *known, struct call_path path, uint64_t address)
+{
+    struct annotated *annotated = (struct annotated *)view_push(view, &listing_screen);
+    annotated->function = function->id;
+    annotated->name = memory_copy_string(function->name);
+    annotated->path = path;
+    annotated->annotation = shared_retain(known);
+    annotated->address = address;
+    annotated->screen.touched = address != 0;
+    annotated->screen.recenter = true;
+}
+
+// A source line among the assembly is known by the instruction that follows it.
+static uint64_t line_key(const struct annotated *annotated, const struct sheet_line *line)
+{
+    if (line->kind == LINE_INSTRUCTION)
+        return hash_combine(LINE_INSTRUCTION, address_of(annotated, line->instruction));
+    if (line->kind == LINE_SOURCE && annotated->sheet.mode == MODE_BOTH)
+        return hash_combine(LINE_SOURCE, address_of(annotated, line[1].instruction));
+    return hash_combine(hash_combine(line->kind, line->file), line->number);
+}
+
+// The nearest line at or before an instruction, since one with no source has none of its own.
+static uint32_t line_near(const struct sheet *sheet, uint32_t instruction)
+{
+    for (uint32_t i = instruction; i != NO_INDEX; i--)
+        if (sheet->line_of[i] != NO_INDEX)
+            return sheet->line_of[i];
+    return 0;
+}
+
+static uint32_t hottest_instruction(const struct sheet *sheet)
+{
+    const struct annotation *annotation = sheet->annotation;
+    uint32_t hottest = annotation->facts.listing->entry;
+    for (uint32_t i = 0; i < annotation->facts.listing->count; i++)
+        if (sheet_heat(sheet, &annotation->instructions[i]) >
+            sheet_heat(sheet, &annotation->instructions[hottest]))
+            hottest = i;
+    return hottest;
+}
+
+// True if the lines are of another kind than before.
+static bool update_sheet(struct annotated *annotated, const struct view *view)
+{
+    const struct annotation *old = annotated->annotation, *focus = view->state->focus;
+    bool fresh = focus && focus != old && focus->function.id.key == annotated->function.key &&
+                 focus->path.key == annotated->path.key;
+    enum source_mode mode = (enum source_mode)view->source_mode, old_mode = annotated->sheet.mode;
+    bool first = !annotated->sheet.annotation;
+    if (!fresh && (!old || (!first && mode == annotated->asked_mode)))
+        return false;
+    if (fresh) {
+        annotated->annotation = shared_retain(focus);
+        shared_release(old);
+    }
+    annotated->asked_mode = mode;
+    sheet_deinit(&annotated->sheet);
+    sheet_init(&annotated->sheet, annotated->annotation, mode);
+    return first || annotated->sheet.mode != old_mode;
+}
+
+static void add_rows(struct annotated *annotated)
+{
+    const struct sheet *sheet = &annotated->sheet;
+    double least = (double)annotated->annotation->self[0].weight * LEAST_HOT_SHARE;
+    enum line_kind hot_kind = sheet->mode == MODE_SOURCE ? LINE_SOURCE : LINE_INSTRUCTION;
+    for (size_t i = 0; i < sheet->lines.count; i++) {
+        const struct sheet_line *line = &sheet->lines.items[i];
+        uint64_t heat = sheet_heat(sheet, &line->counts);
+        screen_add(&annotated->screen,
+                   (struct row){.key = line_key(annotated, line),
+                                .item = line,
+                                .heat = line->kind == hot_kind && (double)heat >= least ? heat : 0,
+                                .inert = line->kind == LINE_FILE || line->kind == LINE_GAP});
+    }
+}
+
+static void build(struct screen *screen, struct view *view)
+{
+    struct annotated *annotated = (struct annotated *)screen;
+    bool changed = update_sheet(annotated, view);
+    if (!annotated->sheet.lines.count)
+        return;
+    add_rows(annotated);
+    if (!screen->touched) {
+        uint32_t hottest = hottest_instruction(&annotated->sheet);
+        annotated->address = address_of(annotated, hottest);
+        screen->touched =
+            sheet_heat(&annotated->sheet, &annotated->annotation->instructions[hottest]) > 0;
+        screen->recenter = changed = true;
+    }
+    if (changed) {
+        uint32_t at = listing_find(annotated->annotation->facts.listing, annotated->address);
+        screen->cursor_key = screen->rows.items[line_near(&annotated->sheet, at)].key;
+        screen->recenter = true;
+    }
+}
+
+static void select_function(const struct screen *screen, const struct view *view,
+                            struct selection *selection)
+{
+    (void)view;
+    selection->focus = ((const struct annotated *)screen)->function;
+    selection->path = ((const struct annotated *)screen)->path;
+}
+
+static void go_to(struct annotated *annotated, uint32_t instruction)
+{
+    if (instruction == NO_INDEX)
+        return;
+    annotated->address = address_of(annotated, instruction);
+    screen_jump_to(&annotated->screen, (int)line_near(&annotated->sheet, instruction));
+}
+
+static const struct label *callee_of(const struct listing *listing, uint32_t instruction)
+{
+    uint64_t target = 0;
+    enum flow flow = listing->instructions[instruction].flow;
+    if (flow == FLOW_NEXT)
+        return NULL;
+    if (!listing_reference(listing, instruction, &target))
+        target = flow == FLOW_CALL ? listing->instructions[instruction].target : 0;
+    const struct label *label = function_label_at(listing->code, target);
+    return label && label->function.key ? label : NULL;
+}
+
+// A source line stands for the call on it with the most time beneath.
+static uint32_t call_on_line(const struct annotated *annotated, const struct sheet_line *line)
+{
+    const struct annotation *annotation = annotated->annotation;
+    const struct listing *listing = annotation->facts.listing;
+    uint32_t best = NO_INDEX;
+    for (uint32_t i = 0; i < listing->count; i++) {
+        if (annotated->sheet.line_of[i] == NO_INDEX)
+            continue;
+        const struct sheet_line *own = &annotated->sheet.lines.items[annotated->sheet.line_of[i]];
+        if (own->file == line->file && own->number == line->number && callee_of(listing, i) &&
+            (best == NO_INDEX || annotation->instructions[i].beneath.weight >
+                                     annotation->instructions[best].beneath.weight))
+            best = i;
+    }
+    return best;
+}
+
+static void follow(struct annotated *annotated, struct view *view, const struct sheet_line *line)
+{
+    const struct listing *listing = annotated->annotation->facts.listing;
+    uint32_t from = line->kind == LINE_INSTRUCTION ? line->instruction : call_on_line(annotated, line);
+    uint32_t target = from == NO_INDEX ? NO_INDEX : sheet_jump_target(&annotated->sheet, from);
+    const struct label *callee = from == NO_INDEX ? NULL : callee_of(listing, from);
+    enum flow flow = from == NO_INDEX ? FLOW_NEXT : listing->instructions[from].flow;
+    if (target != NO_INDEX) {
+        VECTOR_PUSH(&annotated->trail, address_of(annotated, from));
+        go_to(annotated, target);
+    } else if (callee) {
+        view_open_function(view, &(struct function){.id = callee->function, .name = callee->name},
+                           NULL, (struct call_path){0}, 0);
+    } else if (flow == FLOW_INDIRECT_CALL || flow == FLOW_INDIRECT_JUMP) {
+        view_say(view, "Its target is only known when it runs. The call tree (c) shows callees.");
+    } else {
+        view_say(view, "There is no call or jump to follow here.");
+    }
+}
+
+// Goes round the culprit, its consumer and its address chain.
+static void follow_link(struct annotated *annotated, struct view *view)
+{
+    const struct finding_site *site = annotated_mark(annotated).site;
+    if (!site) {
+        view_say(view, "This function has no finding to go to.");
+        return;
+    }
+    uint32_t stops[MAX_LINKS] = {site->culprit, site->consumer}, next = site->culprit;
+    size_t count = site->consumer == NO_INDEX || site->consumer == site->culprit ? 1 : 2;
+    for (size_t i = 0; i < site->address_chain_length && count < COUNT_OF(stops); i++)
+        stops[count++] = site->address_chain[i];
+    for (size_t i = 0; i + 1 < count; i++)
+        if (stops[i] == annotated_instruction(annotated))
+            next = stops[i + 1];
+    go_to(annotated, next);
+}
+
+static void edit(struct annotated *annotated, struct view *view, const struct sheet_line *line)
+{
+    const struct function_debug *debug = annotated->annotation->facts.debug;
+    struct source_place place = {line->file, line->number, line->scope};
+    if (line->kind == LINE_INSTRUCTION &&
+        !place_of_address(debug, address_of(annotated, line->instruction), &place)) {
+        view_say(view, "No source line is known for this instruction.");
+    } else if (!debug->files[place.file].local_path) {
+        view_say(view, "%s is not on this machine. Name its folder with --source-dir.",
+                 debug->files[place.file].path);
+    } else {
+        text_clear(&view->edit_path);
+        text_append(&view->edit_path, debug->files[place.file].local_path);
+        view->edit_line = place.line;
+    }
+}
+
+static void note_address(struct annotated *annotated)
+{
+    uint32_t instruction = annotated_instruction(annotated);
+    if (instruction != NO_INDEX)
+        annotated->address = address_of(annotated, instruction);
+}
+
+static bool act(struct screen *screen, struct view *view, enum action action)
+{
+    struct annotated *annotated = (struct annotated *)screen;
+    const struct sheet_line *line = annotated_line(annotated);
+    note_address(annotated);
+    if (action == ACTION_SOURCE_MODE) {
+        view->source_mode = (view->source_mode + 1) % MODE_COUNT;
+        return true;
+    }
+    if (!line)
+        return action == ACTION_EDIT || action == ACTION_FOLLOW_LINK;
+    bool back = action == ACTION_BACK || action == ACTION_LEFT || action == ACTION_CLOSE;
+    if (back && annotated->trail.count)
+        go_to(annotated, listing_find(annotated->annotation->facts.listing,
+                                      annotated->trail.items[--annotated->trail.count]));
+    else if (action == ACTION_OPEN)
+        follow(annotated, view, line);
+    else if (action == ACTION_FOLLOW_LINK)
+        follow_link(annotated, view);
+    else if (action == ACTION_EDIT)
+        edit(annotated, view, line);
+    else if (!screen_move(screen, action))
+        return false;
+    note_address(annotated);
+    return true;
+}
+
+static bool matches(const struct screen *screen, const struct view *view, const struct row *row)
+{
+    const struct annotated *annotated = (const struct annotated *)screen;
+    const struct function_facts *facts = &annotated->annotation->facts;
+    const struct sheet_line *line = row->item;
+    struct text text = {0};
+    if (line->kind == LINE_INSTRUCTION) {
+        text_format(&text, "0x%llx ", (unsigned long long)address_of(annotated, line->instruction));
+        listing_format(facts->listing, line->instruction, view->syntax, &text);
+    } else if (line->kind == LINE_SOURCE) {
+        const char *source = function_source_text(facts->debug, line->file, line->number);
+        if (source)
+            text_append(&text, source);
+        else
+            text_format(&text, "%s:%u", text_base_name(facts->debug->files[line->file].path),
+                        line->number);
+        if (line->scope && line->scope < facts->debug->scope_count)
+            text_format(&text, " %s", facts->debug->scopes[line->scope].name);
+    }
+    bool found = string_matches(text_string(&text), screen->query);
+    text_deinit(&text);
+    return found;
+}
+
+static bool search(struct screen *screen, struct view *view, int step)
+{
+    bool found = screen_search(screen, view, step, matches);
+    note_address((struct annotated *)screen);
+    return found;
+}
+
+static void deinit(struct screen *screen)
+{
+    struct annotated *annotated = (struct annotated *)screen;
+    sheet_deinit(&annotated->sheet);
+    shared_release(annotated->annotation);
+    VECTOR_DEINIT(&annotated->trail);
+    free(annotated->name);
+}
+
+const struct screen_type listing_screen = {
+    .size = sizeof(struct annotated),
+    .query = QUERY_SEARCHES,
+    .bar = {ACTION_SOURCE_MODE, ACTION_NEXT_HOT, ACTION_FOLLOW_LINK, ACTION_EVENTS, ACTION_PANE,
+            ACTION_FIND, ACTION_EDIT, ACTION_OPEN, ACTION_SYNTAX, ACTION_UNIT, ACTION_DATA,
+            ACTION_TREE},
+    .build = build,
+    .select = select_function,
+    .act = act,
+    .search = search,
+    .draw_heading = annotated_draw_heading,
+    .draw_columns = annotated_draw_columns,
+    .draw_row = annotated_draw_row,
+    .draw_body = annotated_draw_arrows,
+    .draw_pane_title = annotated_draw_place,
+    .explain = annotated_explain,
+    .explain_empty = annotated_explain_empty,
+    .deinit = deinit,
+};

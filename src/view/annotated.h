@@ -1,0 +1,39 @@
+// The annotated view: one function's source and assembly, with its samples and findings.
+#pragma once
+
+#include "amounts.h"
+#include "sheet.h"
+
+// Row n of the screen is line n of the sheet.
+struct annotated {
+    struct screen screen;
+    struct function_id function;
+    char *name;
+    struct call_path path;
+    const struct annotation *annotation; // Retained; NULL until the first arrives
+    struct sheet sheet;
+    enum source_mode asked_mode;
+    uint64_t address; // Of the cursor's instruction, which it keeps through any change of layout
+    VECTOR(uint64_t) trail; // The jumps that were followed
+
+    // Worked out for each drawing.
+    struct links producers, users;
+    int links_column, jumps_column, number_width;
+};
+
+// The cursor's line and its instruction: NULL and NO_INDEX if it has none.
+const struct sheet_line *annotated_line(const struct annotated *annotated);
+uint32_t annotated_instruction(const struct annotated *annotated);
+// The finding that the cursor's line has a part in, or else the function's largest.
+struct mark annotated_mark(const struct annotated *annotated);
+
+void annotated_draw_heading(struct screen *screen, const struct view *view, struct pen pen);
+void annotated_draw_columns(struct screen *screen, const struct view *view, struct pen pen);
+void annotated_draw_row(struct screen *screen, const struct view *view, const struct row *row,
+                        struct pen pen);
+void annotated_draw_arrows(struct screen *screen, struct view *view);
+void annotated_draw_place(const struct screen *screen, const struct view *view, struct pen *pen);
+void annotated_explain(const struct screen *screen, const struct view *view, bool full,
+                       struct prose *prose);
+void annotated_explain_empty(const struct screen *screen, const struct view *view,
+                             struct prose *prose);

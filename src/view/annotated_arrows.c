@@ -1,0 +1,132 @@
+// The annotated view's two gutters: links from a culprit to its consumer, and jumps.
+#include "annotated.h"
+
+enum { NORTH = 1, SOUTH = 2, WEST = 4, EAST = 8 };
+
+struct gutter_row {
+    uint8_t sides[MAX_LANES];
+    bool lit[MAX_LANES];
+    const char *tip;
+    bool tip_lit;
+};
+
+struct gutter {
+    struct gutter_row *rows;
+    int top, height, lanes;
+};
+
+static struct pen pen_for(const struct screen *screen, struct view *view, int row, int column)
+{
+    struct pen pen = pen_at(&view->canvas, screen->body, row);
+    pen_skip(&pen, column - pen.column);
+    return pen;
+}
+
+static void set_tip(struct gutter *gutter, int line, const char *tip, bool lit)
+{
+    if (line < gutter->top || line >= gutter->top + gutter->height)
+        return;
+    struct gutter_row *row = &gutter->rows[line - gutter->top];
+    if (lit || !row->tip_lit)
+        row->tip = tip;
+    row->tip_lit |= lit;
+}
+
+static void trace(struct gutter *gutter, struct jump jump, bool lit)
+{
+    int first = (int)MIN(jump.from, jump.to), last = (int)MAX(jump.from, jump.to);
+    if (jump.lane < 0 && !lit) {
+        set_tip(gutter, (int)jump.from, jump.to < jump.from ? "↑" : "↓", false);
+        return;
+    }
+    int lane = jump.lane < 0 ? gutter->lanes - 1 : jump.lane;
+    int end = MIN(last, gutter->top + gutter->height - 1);
+    for (int line = MAX(first, gutter->top); line <= end; line++) {
+        struct gutter_row *row = &gutter->rows[line - gutter->top];
+        bool turns = line == first || line == last;
+        row->sides[lane] |= (line > first ? NORTH : 0) | (line < last ? SOUTH : 0) | (turns ? EAST : 0);
+        row->lit[lane] |= lit;
+        for (int inner = 0; turns && inner < lane; inner++) {
+            row->sides[inner] |= WEST | EAST;
+            row->lit[inner] |= lit;
+        }
+    }
+    set_tip(gutter, (int)jump.from, "─", lit);
+    set_tip(gutter, (int)jump.to, "▸", lit);
+}
+
+static void draw_jumps(struct annotated *annotated, struct view *view)
+{
+    static const char *const pieces[16] = {" ", "│", "│", "│", "─", "╯", "╮", "┤",
+                                           "─", "╰", "╭", "├", "─", "┴", "┬", "┼"};
+    const struct screen *screen = &annotated->screen;
+    const struct sheet *sheet = &annotated->sheet;
+    struct gutter gutter = {memory_allocate((size_t)screen->body.height, sizeof *gutter.rows),
+                            screen->top, screen->body.height, sheet->lane_count};
+    for (size_t i = 0; i < sheet->jumps.count; i++) {
+        struct jump jump = sheet->jumps.items[i];
+        trace(&gutter, jump,
+              (int)jump.from == screen->cursor || ((int)jump.to == screen->cursor && jump.lane >= 0));
+    }
+    for (int i = 0; i < gutter.height; i++) {
+        const struct gutter_row *row = &gutter.rows[i];
+        struct pen pen = pen_for(screen, view, i, annotated->jumps_column);
+        for (int lane = gutter.lanes - 1; lane >= 0; lane--)
+            pen_left(&pen, 1, row->lit[lane] ? ROLE_JUMP : ROLE_BORDER, pieces[row->sides[lane]]);
+        pen_left(&pen, 1, row->tip_lit ? ROLE_JUMP : ROLE_BORDER, row->tip);
+    }
+    free(gutter.rows);
+}
+
+// Links share one lane, so one that would overlap another is left out.
+static void draw_link(struct annotated *annotated, struct view *view, struct mark mark, bool *taken)
+{
+    const struct screen *screen = &annotated->screen;
+    const struct sheet *sheet = &annotated->sheet;
+    if (!mark.site || mark.site->consumer == NO_INDEX ||
+        sheet->marks[mark.site->culprit].part != PART_CULPRIT)
+        return;
+    uint32_t from = sheet->line_of[mark.site->culprit], to = sheet->line_of[mark.site->consumer];
+    if (from == NO_INDEX || to == NO_INDEX || from == to)
+        return;
+    int first = (int)MIN(from, to) - screen->top, last = (int)MAX(from, to) - screen->top;
+    int start = MAX(first, 0), end = MIN(last, screen->body.height - 1);
+    for (int row = start; row <= end; row++)
+        if (taken[row])
+            return;
+    for (int row = start; row <= end; row++) {
+        struct pen pen = pen_for(screen, view, row, annotated->links_column);
+        pen_write(&pen, finding_role(mark.finding), row == first ? "┌─" : row == last ? "└─" : "│");
+        taken[row] = true;
+    }
+}
+
+static void draw_links(struct annotated *annotated, struct view *view)
+{
+    static const char *const signs[] = {[PART_CHAIN] = "○", [PART_CONSUMER] = "▶", [PART_CULPRIT] = "●"};
+    const struct screen *screen = &annotated->screen;
+    bool *taken = memory_allocate((size_t)screen->body.height, sizeof *taken);
+    draw_link(annotated, view, annotated_mark(annotated), taken);
+    for (int row = 0; row < MIN(screen->body.height, (int)screen->rows.count - screen->top); row++) {
+        struct mark mark = annotated->sheet.lines.items[screen->top + row].mark;
+        if (!mark.part)
+            continue;
+        if (mark.part != PART_CHAIN)
+            draw_link(annotated, view, mark, taken);
+        struct pen pen = pen_for(screen, view, row, annotated->links_column + 2);
+        pen_write(&pen,
+                  mark.part == PART_CULPRIT    ? finding_role(mark.finding)
+                  : mark.part == PART_CONSUMER ? ROLE_CONSUMER
+                                               : ROLE_CHAIN,
+                  signs[mark.part]);
+    }
+    free(taken);
+}
+
+void annotated_draw_arrows(struct screen *screen, struct view *view)
+{
+    struct annotated *annotated = (struct annotated *)screen;
+    draw_links(annotated, view);
+    if (annotated->sheet.lane_count)
+        draw_jumps(annotated, view);
+}

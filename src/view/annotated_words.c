@@ -1,0 +1,148 @@
+// What the annotated view says in words: its heading and its explanation pane.
+#include "annotated.h"
+
+enum { MOST_DETAILED_FINDINGS = 8 };
+
+static const struct source_file *own_file(const struct function_debug *debug)
+{
+    if (!debug || !debug->scope_count || debug->scopes[0].file >= debug->file_count)
+        return NULL;
+    return &debug->files[debug->scopes[0].file];
+}
+
+void annotated_draw_heading(struct screen *screen, const struct view *view, struct pen pen)
+{
+    const struct annotated *annotated = (const struct annotated *)screen;
+    const struct annotation *annotation = annotated->annotation;
+    const char *name = annotation ? annotation->function.name : annotated->name;
+    pen_name(&pen, MIN(string_width(name), pen_room(&pen) / 2), ROLE_STRONG, name);
+    if (!annotation)
+        return;
+    double share = share_of(annotation->self[0], annotation->whole[0]);
+    draw_heading_part(&pen, heat_role(share), format_share(share).text);
+    pen_write(&pen, ROLE_DIM, " of all");
+    if (annotated->path.key)
+        draw_heading_part(&pen, ROLE_WARNING, "this call path only");
+    draw_scope(&pen, view, screen);
+    const struct source_file *file = own_file(annotation->facts.debug);
+    if (file)
+        draw_heading_part(&pen, ROLE_DIM, text_base_name(file->path));
+    if (file && file->status == SOURCE_EDITED)
+        pen_write(&pen, ROLE_WARNING, " (edited)");
+    if (string_width(annotation->function.module) + 3 <= pen_room(&pen))
+        draw_heading_part(&pen, ROLE_DIM, annotation->function.module);
+}
+
+static bool cursor_place(const struct annotated *annotated, struct source_place *place)
+{
+    const struct sheet_line *line = annotated_line(annotated);
+    if (!line)
+        return false;
+    const struct function_facts *facts = &annotated->annotation->facts;
+    *place = (struct source_place){line->file, line->number, line->scope};
+    return line->kind == LINE_SOURCE ||
+           place_of_address(facts->debug, facts->listing->instructions[line->instruction].address,
+                            place);
+}
+
+static const char *scope_name(const struct annotated *annotated, struct source_place place)
+{
+    const struct function_debug *debug = annotated->annotation->facts.debug;
+    const char *name = place.scope < debug->scope_count ? debug->scopes[place.scope].name : NULL;
+    return name ? name : annotated->annotation->function.name;
+}
+
+// The cursor's line, then each call that it was inlined at.
+void annotated_draw_place(const struct screen *screen, const struct view *view, struct pen *pen)
+{
+    (void)view;
+    const struct annotated *annotated = (const struct annotated *)screen;
+    const struct function_debug *debug = annotated->annotation->facts.debug;
+    struct source_place place;
+    for (bool known = cursor_place(annotated, &place); known;
+         known = place_move_outward(debug, &place)) {
+        pen_write(pen, ROLE_DIM, pen->written ? "‹ " : " ");
+        if (place.scope && place.scope < debug->scope_count) {
+            const char *name = scope_name(annotated, place);
+            pen_name(pen, MIN(string_width(name), 32), ROLE_SYMBOL, name);
+            pen_write(pen, ROLE_DIM, " ");
+        }
+        pen_format(pen, ROLE_DIM, "%s:%u ", text_base_name(debug->files[place.file].path),
+                   place.line);
+    }
+}
+
+static void explain_source(const struct annotated *annotated, bool full, struct prose *prose)
+{
+    const struct function_debug *debug = annotated->annotation->facts.debug;
+    const struct source_file *file = own_file(debug);
+    struct source_place place;
+    bool known = cursor_place(annotated, &place);
+    if (known && (full || debug->files[place.file].status == SOURCE_EDITED))
+        file = &debug->files[place.file];
+    if (file && file->status == SOURCE_EDITED)
+        prose_format(prose, ROLE_WARNING,
+                     "* %s was edited after the build, so its lines may not match.",
+                     text_base_name(file->path));
+    if (debug && debug->missing)
+        prose_add(prose, ROLE_WARNING, debug->missing);
+    else if (file && file->status == SOURCE_MISSING)
+        prose_format(prose, ROLE_WARNING, "No source for %s: try --source-dir or --source-map.",
+                     full ? file->path : text_base_name(file->path));
+    for (bool first = true; full && known; known = place_move_outward(debug, &place), first = false)
+        prose_format(prose, ROLE_DIM, "%s %s:%u, in %s", first ? "At" : "Inlined at",
+                     debug->files[place.file].path, place.line, scope_name(annotated, place));
+}
+
+static void explain_all_findings(const struct annotation *annotation, const struct finding *first,
+                                 struct prose *prose)
+{
+    prose_add(prose, ROLE_TEXT, "");
+    for (size_t i = 0; i <= MIN(annotation->finding_count, MOST_DETAILED_FINDINGS); i++) {
+        const struct finding *finding = i ? &annotation->findings[i - 1] : first;
+        if (i && finding == first)
+            continue;
+        prose_format(prose, finding_role(finding), "%s of this function: %s",
+                     format_share(share_of(finding->blamed, annotation->self[0])).text,
+                     finding->why ? finding->why : verdict_name(finding->verdict));
+        explain_finding(prose, finding, true);
+    }
+}
+
+void annotated_explain(const struct screen *screen, const struct view *view, bool full,
+                       struct prose *prose)
+{
+    (void)view;
+    const struct annotated *annotated = (const struct annotated *)screen;
+    const struct annotation *annotation = annotated->annotation;
+    if (!annotation)
+        return;
+    const struct sheet_line *line = annotated_line(annotated);
+    const struct finding *finding = annotated_mark(annotated).finding;
+    if (full) {
+        explain_whole_name(prose, &annotation->function);
+        explain_source(annotated, true, prose);
+        if (finding)
+            explain_all_findings(annotation, finding, prose);
+        return;
+    }
+    if (line && line->counts.beneath.weight > line->counts.blamed.weight)
+        prose_format(prose, ROLE_STRONG, "%s of all is spent beneath this call. Enter follows it.",
+                     format_share(share_of(line->counts.beneath, annotation->whole[0])).text);
+    else if (finding)
+        explain_finding(prose, finding, false);
+    if (line)
+        explain_source(annotated, false, prose);
+}
+
+void annotated_explain_empty(const struct screen *screen, const struct view *view,
+                             struct prose *prose)
+{
+    (void)view;
+    const struct annotation *annotation = ((const struct annotated *)screen)->annotation;
+    const char *missing = annotation ? annotation->facts.listing->code->missing : NULL;
+    if (annotation)
+        prose_add(prose, ROLE_WARNING, missing ? missing : "The code of this function is unknown.");
+    else
+        prose_add(prose, ROLE_DIM, "Reading the code…");
+}

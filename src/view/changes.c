@@ -1,0 +1,193 @@
+// Before and after: the findings that came and went, then each function's change.
+#include "amounts.h"
+
+#include <stdio.h>
+#include <string.h>
+
+enum { CHANGE_WIDTH = 8, WEIGHT_WIDTH = 9, MOST_FINDINGS = 6, MOST_LINES = 40 };
+enum { ROW_FINDING, ROW_FUNCTION, ROW_GAP };
+
+static const struct ranked_finding *present_side(const struct finding_change *change)
+{
+    return change->after ? change->after : change->before;
+}
+
+static void build(struct screen *screen, struct view *view)
+{
+    const struct comparison *comparison = view->state->comparison;
+    if (!comparison || !comparison->whole.after.samples)
+        return;
+    for (size_t i = 0; i < comparison->finding_count && screen->rows.count < MOST_FINDINGS; i++) {
+        const struct finding_change *change = &comparison->findings[i];
+        const struct ranked_finding *side = present_side(change);
+        const struct function *function = &side->annotation->function;
+        if ((!change->before || !change->after) && string_matches(function->name, screen->query))
+            screen_add(screen, (struct row){.key = hash_combine(function->id.key, side->finding->verdict),
+                                            .item = change});
+    }
+    if (screen->rows.count)
+        screen_add(screen, (struct row){.kind = ROW_GAP, .inert = true});
+    for (size_t i = 0; i < comparison->function_count; i++) {
+        const struct function_change *change = &comparison->functions[i];
+        if (string_matches(change->function->name, screen->query))
+            screen_add(screen, (struct row){.key = change->function->id.key,
+                                            .item = change,
+                                            .kind = ROW_FUNCTION});
+    }
+}
+
+static struct short_text format_side(const struct view *view, struct count count)
+{
+    return view->unit == UNIT_SAMPLES ? format_count(count.samples)
+                                      : format_weight(summary_measure(view, 0).event, count.weight);
+}
+
+static void draw_heading(struct screen *screen, const struct view *view, struct pen pen)
+{
+    const struct comparison *comparison = view->state->comparison;
+    pen_write(&pen, ROLE_STRONG, "Before and after");
+    if (comparison) {
+        draw_heading_part(&pen, ROLE_TEXT, format_side(view, comparison->whole.before).text);
+        pen_format(&pen, ROLE_DIM, " in %s → ",
+                   format_duration((double)comparison->before->nanoseconds).text);
+        pen_write(&pen, ROLE_TEXT, format_side(view, comparison->whole.after).text);
+        pen_format(&pen, ROLE_DIM, " in %s",
+                   format_duration((double)comparison->after->nanoseconds).text);
+    }
+    draw_scope(&pen, view, screen);
+    draw_heading_part(&pen, ROLE_DIM, "~ is within noise");
+}
+
+static void draw_columns(struct screen *screen, const struct view *view, struct pen pen)
+{
+    (void)screen;
+    (void)view;
+    pen_right(&pen, AMOUNT_WIDTH, ROLE_DIM, "before");
+    pen_right(&pen, AMOUNT_WIDTH, ROLE_DIM, "after");
+    pen_right(&pen, CHANGE_WIDTH, ROLE_DIM, "change");
+    pen_right(&pen, WEIGHT_WIDTH + 2, ROLE_DIM, "before");
+    pen_right(&pen, WEIGHT_WIDTH, ROLE_DIM, "after");
+    pen_write(&pen, ROLE_DIM, "  function");
+}
+
+// Where the share holds still, as when one function is the whole program, the weight decides.
+static enum role change_role(const struct change *change)
+{
+    double points = change->after_percent - change->before_percent;
+    bool grew = points * points >= 1 ? points > 0 : change->after.weight > change->before.weight;
+    return !change->significant ? ROLE_DIM : grew ? ROLE_ERROR : ROLE_GOOD;
+}
+
+static struct short_text format_change(const struct change *change)
+{
+    struct short_text points;
+    snprintf(points.text, sizeof points.text, "%+.1f %c",
+             change->after_percent - change->before_percent, change->significant ? ' ' : '~');
+    return points;
+}
+
+static void draw_finding(const struct finding_change *change, struct pen pen)
+{
+    const struct ranked_finding *side = present_side(change);
+    const char *name = side->annotation->function.name;
+    pen_skip(&pen, change->after ? AMOUNT_WIDTH : 0);
+    pen_right(&pen, AMOUNT_WIDTH, ROLE_TEXT, format_share(side->percent / 100).text);
+    pen_skip(&pen, change->after ? 0 : AMOUNT_WIDTH);
+    pen_right(&pen, CHANGE_WIDTH, change->after ? ROLE_ERROR : ROLE_GOOD,
+              change->after ? "new" : "gone");
+    pen_skip(&pen, 3);
+    pen_name(&pen, MIN(string_width(name), pen_room(&pen) / 3), ROLE_STRONG, name);
+    draw_heading_part(&pen, ROLE_TEXT, side->finding->why);
+}
+
+static void draw_row(struct screen *screen, const struct view *view, const struct row *row,
+                     struct pen pen)
+{
+    (void)screen;
+    if (row->kind == ROW_FINDING)
+        draw_finding(row->item, pen);
+    if (row->kind != ROW_FUNCTION)
+        return;
+    const struct function_change *entry = row->item;
+    const struct change *change = &entry->change;
+    enum role role = change->significant ? ROLE_TEXT : ROLE_DIM;
+    pen_right(&pen, AMOUNT_WIDTH, role, format_share(change->before_percent / 100).text);
+    pen_right(&pen, AMOUNT_WIDTH, role, format_share(change->after_percent / 100).text);
+    pen_right(&pen, CHANGE_WIDTH + 2, change_role(change), format_change(change).text);
+    pen_right(&pen, WEIGHT_WIDTH, role, format_side(view, change->before).text);
+    pen_right(&pen, WEIGHT_WIDTH, role, format_side(view, change->after).text);
+    pen_skip(&pen, 2);
+    pen_name(&pen, MIN(string_width(entry->function->name), pen_room(&pen)),
+             change->significant ? ROLE_STRONG : ROLE_TEXT, entry->function->name);
+    if (string_width(entry->function->module) + 2 <= pen_room(&pen))
+        pen_format(&pen, ROLE_DIM, "  %s", entry->function->module);
+}
+
+static void explain(const struct screen *screen, const struct view *view, bool full,
+                    struct prose *prose)
+{
+    (void)view;
+    const struct row *row = screen_row(screen);
+    if (row && row->kind == ROW_FINDING)
+        explain_finding(prose, present_side(row->item)->finding, full);
+    if (!row || row->kind != ROW_FUNCTION)
+        return;
+    const struct function_change *entry = row->item;
+    if (full)
+        explain_whole_name(prose, entry->function);
+    for (size_t i = 0; i < MIN(entry->line_count, MOST_LINES); i++) {
+        const struct line_change *line = &entry->lines[i];
+        const char *source = line->text ? line->text : "";
+        while (*source == ' ' || *source == '\t')
+            source++;
+        const char *text = arena_format(
+            &prose->arena, "%7s%7s%10s  %s:%u  %s", format_share(line->change.before_percent / 100).text,
+            format_share(line->change.after_percent / 100).text, format_change(&line->change).text,
+            text_base_name(line->file ? line->file : ""),
+            line->after_line ? line->after_line : line->before_line, source);
+        VECTOR_PUSH(&prose->lines, (struct prose_line){change_role(&line->change), text});
+    }
+}
+
+static void explain_empty(const struct screen *screen, const struct view *view, struct prose *prose)
+{
+    if (screen->query[0] || !view_is_live(view))
+        explain_no_samples(screen, view, prose);
+    else
+        prose_add(prose, ROLE_DIM, "The baseline is set. Waiting for samples to compare with it…");
+}
+
+// Only the newer side has code to open.
+static bool act(struct screen *screen, struct view *view, enum action action)
+{
+    const struct row *row = screen_row(screen);
+    if (action != ACTION_OPEN || !row)
+        return false;
+    const struct function *wanted = row->kind == ROW_FINDING
+                                        ? &present_side(row->item)->annotation->function
+                                        : ((const struct function_change *)row->item)->function;
+    screen_move_to(screen, screen->cursor);
+    for (size_t i = 0; i < view->summary->function_count; i++) {
+        const struct function_row *entry = &view->summary->functions[i];
+        if (entry->function->id.key == wanted->id.key ||
+            (row->kind == ROW_FINDING && strcmp(entry->function->name, wanted->name) == 0)) {
+            view_open_function(view, entry->function, entry->annotation, (struct call_path){0}, 0);
+            return true;
+        }
+    }
+    view_say(view, "%s has no samples after the change.", wanted->name);
+    return true;
+}
+
+const struct screen_type comparison_screen = {
+    .size = sizeof(struct screen),
+    .query = QUERY_FILTERS,
+    .bar = {ACTION_OPEN, ACTION_FIND, ACTION_DETAILS, ACTION_COMPARE, ACTION_DROP_BASELINE},
+    .build = build,
+    .act = act,
+    .draw_heading = draw_heading,
+    .draw_columns = draw_columns,
+    .draw_row = draw_row,
+    .explain = explain,
+    .explain_empty = explain_empty,
+};

@@ -1,0 +1,239 @@
+// Stall time by type and member, with each type laid out by cache line.
+#include "amounts.h"
+
+#include <stdio.h>
+#include <string.h>
+
+enum { USUAL_LINE_BYTES = 64, NUMBER_WIDTH = 8, NAME_WIDTH = 24 };
+enum { ROW_TYPE, ROW_MEMBER, ROW_CACHE_LINE, ROW_GAP };
+
+struct data_view {
+    struct screen screen;
+    struct map toggled; // By the type's key. The first type starts unfolded, and the others folded
+};
+
+static uint64_t line_bytes(const struct view *view)
+{
+    uint32_t known = view->summary->run->machine.line_bytes;
+    return known ? known : USUAL_LINE_BYTES;
+}
+
+static const struct type_row *type_of(const struct view *view, const struct row *row)
+{
+    return &view->summary->types[row->index];
+}
+
+static bool is_unfolded(const struct screen *screen, const struct view *view, uint32_t type)
+{
+    const union map_value *toggled = map_find(&((const struct data_view *)screen)->toggled,
+                                              hash_string(0, view->summary->types[type].name));
+    return toggled ? toggled->number != 0 : type == 0;
+}
+
+// A folded type still shows the members that stall.
+static void add_members(struct screen *screen, const struct view *view, uint32_t index)
+{
+    const struct type_row *type = &view->summary->types[index];
+    bool unfolded = is_unfolded(screen, view, index);
+    uint64_t line = UINT64_MAX;
+    for (size_t i = 0; i < type->member_count; i++) {
+        const struct member_row *member = &type->members[i];
+        struct row row = {.item = member, .index = index, .kind = ROW_CACHE_LINE, .inert = true};
+        if (unfolded && member->offset / line_bytes(view) != line)
+            screen_add(screen, row);
+        line = member->offset / line_bytes(view);
+        row.key = hash_combine(hash_string(0, type->name), i);
+        row.heat = member->stalled.weight;
+        row.kind = ROW_MEMBER;
+        row.inert = false;
+        if (unfolded || member->stalled.weight)
+            screen_add(screen, row);
+    }
+}
+
+static void build(struct screen *screen, struct view *view)
+{
+    for (uint32_t i = 0; i < view->summary->type_count; i++) {
+        const struct type_row *type = &view->summary->types[i];
+        if (!string_matches(type->name, screen->query))
+            continue;
+        if (screen->rows.count)
+            screen_add(screen, (struct row){.kind = ROW_GAP, .inert = true});
+        screen_add(screen, (struct row){.key = hash_string(0, type->name), .index = i});
+        add_members(screen, view, i);
+    }
+}
+
+static void draw_heading(struct screen *screen, const struct view *view, struct pen pen)
+{
+    pen_write(&pen, ROLE_STRONG, "Data");
+    draw_scope(&pen, view, screen);
+    draw_heading_part(&pen, ROLE_DIM, "stalls by type and member, estimated from samples");
+}
+
+static void draw_columns(struct screen *screen, const struct view *view, struct pen pen)
+{
+    (void)screen;
+    (void)view;
+    pen_right(&pen, AMOUNT_WIDTH, ROLE_DIM, "stalled");
+    pen_right(&pen, NUMBER_WIDTH, ROLE_DIM, "offset");
+    pen_right(&pen, NUMBER_WIDTH, ROLE_DIM, "bytes");
+    pen_write(&pen, ROLE_DIM, "    type and members");
+}
+
+static void draw_number(struct pen *pen, uint64_t number)
+{
+    struct pen column = pen_take(pen, NUMBER_WIDTH);
+    pen_format(&column, ROLE_DIM, "%*llu", NUMBER_WIDTH, (unsigned long long)number);
+}
+
+static void draw_member(const struct view *view, const struct member_row *member, struct pen pen)
+{
+    draw_amount(&pen, view, summary_measure(view, 0), member->stalled);
+    draw_number(&pen, member->offset);
+    draw_number(&pen, member->size);
+    pen_left(&pen, 6, ROLE_CULPRIT, member->stalled.weight ? "    ●" : "");
+    if (!member->name) {
+        pen_write(&pen, ROLE_WARNING, "░ hole");
+        return;
+    }
+    pen_name(&pen, NAME_WIDTH, member->stalled.weight ? ROLE_STRONG : ROLE_TEXT, member->name);
+    uint64_t last = member->offset + member->size - (member->size > 0);
+    const char *note = member->size <= line_bytes(view) &&
+                               last / line_bytes(view) != member->offset / line_bytes(view)
+                           ? "  crosses a line"
+                           : "";
+    pen_skip(&pen, 1);
+    pen_name(&pen, MIN(string_width(member->type_name), pen_room(&pen) - string_width(note)),
+             ROLE_DIM, member->type_name);
+    pen_write(&pen, ROLE_WARNING, note);
+}
+
+static void draw_row(struct screen *screen, const struct view *view, const struct row *row,
+                     struct pen pen)
+{
+    const struct member_row *member = row->item;
+    if (row->kind == ROW_MEMBER) {
+        draw_member(view, member, pen);
+    } else if (row->kind == ROW_CACHE_LINE) {
+        pen_skip(&pen, AMOUNT_WIDTH + 2);
+        pen_repeat(&pen, 2 * NUMBER_WIDTH + 3, ROLE_BORDER, "╌");
+        pen_format(&pen, ROLE_DIM, " cache line %llu ",
+                   (unsigned long long)(member->offset / line_bytes(view)));
+        pen_repeat(&pen, NAME_WIDTH, ROLE_BORDER, "╌");
+    } else if (row->kind == ROW_TYPE) {
+        const struct type_row *type = type_of(view, row);
+        draw_amount(&pen, view, summary_measure(view, 0), type->stalled);
+        pen_skip(&pen, NUMBER_WIDTH);
+        draw_number(&pen, type->size);
+        pen_left(&pen, 4, ROLE_KEY, is_unfolded(screen, view, row->index) ? "  ▾" : "  ▸");
+        pen_name(&pen, pen_room(&pen), ROLE_SYMBOL, type->name);
+    }
+}
+
+// The largest finding on a member.
+static const struct ranked_finding *finding_on(const struct view *view, const struct row *row)
+{
+    const struct member_row *member = row->item;
+    const struct summary *summary = view->summary;
+    for (size_t i = 0; member && member->stalled.weight && i < summary->finding_count; i++) {
+        const struct ranked_finding *ranked = &summary->findings[i];
+        const struct function_facts *facts = &ranked->annotation->facts;
+        if (!ranked->finding->site_count || !facts->names || !facts->debug ||
+            ranked->finding->sites->culprit >= facts->names->count)
+            continue;
+        const struct access_name *name = &facts->names->items[ranked->finding->sites->culprit];
+        const char *type = name->type < facts->debug->type_count ? facts->debug->types[name->type].name : NULL;
+        if (type && strcmp(type, type_of(view, row)->name) == 0 &&
+            name->offset - member->offset < MAX(member->size, 1))
+            return ranked;
+    }
+    return NULL;
+}
+
+static void explain_layout(const struct view *view, const struct type_row *type, struct prose *prose)
+{
+    uint64_t hot_bytes = 0, hole_bytes = 0, hot_lines = 0, last_line = UINT64_MAX;
+    for (const struct member_row *at = type->members; at < type->members + type->member_count; at++) {
+        hole_bytes += at->name ? 0 : at->size;
+        if (!at->stalled.weight)
+            continue;
+        hot_bytes += at->size;
+        hot_lines += at->offset / line_bytes(view) != last_line;
+        last_line = at->offset / line_bytes(view);
+    }
+    prose_format(prose, ROLE_TEXT,
+                 "The members that stall take %s of its %s, and holes take %s. They start in %llu "
+                 "cache line%s if the object starts on one.",
+                 format_bytes(hot_bytes).text, format_bytes(type->size).text,
+                 format_bytes(hole_bytes).text, (unsigned long long)hot_lines,
+                 hot_lines == 1 ? "" : "s");
+    if (hot_lines > 1 && hot_bytes <= line_bytes(view))
+        prose_add(prose, ROLE_GOOD, "Try: put them side by side, where one line holds them all.");
+}
+
+static void explain(const struct screen *screen, const struct view *view, bool full,
+                    struct prose *prose)
+{
+    const struct row *row = screen_row(screen);
+    if (!row)
+        return;
+    const struct ranked_finding *ranked = finding_on(view, row);
+    if (full)
+        prose_add(prose, ROLE_SYMBOL, type_of(view, row)->name);
+    if (ranked) {
+        prose_format(prose, ROLE_DIM, "Mostly in %s. Enter opens it there.",
+                     ranked->annotation->function.name);
+        explain_finding(prose, ranked->finding, full);
+    } else {
+        explain_layout(view, type_of(view, row), prose);
+    }
+}
+
+static void explain_empty(const struct screen *screen, const struct view *view, struct prose *prose)
+{
+    if (screen->query[0] || !view->summary->function_count)
+        explain_no_samples(screen, view, prose);
+    else
+        prose_add(prose, ROLE_DIM,
+                  "No stall is on a member of a known type. Types come from debug information, so "
+                  "build with -g.");
+}
+
+static bool act(struct screen *screen, struct view *view, enum action action)
+{
+    const struct row *row = screen_row(screen);
+    if (!row || (action != ACTION_OPEN && action != ACTION_FOLD))
+        return false;
+    const struct ranked_finding *ranked = action == ACTION_OPEN ? finding_on(view, row) : NULL;
+    screen_move_to(screen, screen->cursor);
+    if (ranked) {
+        const struct annotation *annotation = ranked->annotation;
+        view_open_function(view, &annotation->function, annotation, (struct call_path){0},
+                           annotation->facts.listing->instructions[ranked->finding->sites->culprit].address);
+    } else if (action == ACTION_FOLD || row->kind == ROW_TYPE) {
+        bool unfolded = is_unfolded(screen, view, row->index);
+        screen->cursor_key = hash_string(0, type_of(view, row)->name);
+        map_insert(&((struct data_view *)screen)->toggled, screen->cursor_key, NULL)->number = !unfolded;
+    }
+    return true;
+}
+
+static void deinit(struct screen *screen)
+{
+    map_deinit(&((struct data_view *)screen)->toggled);
+}
+
+const struct screen_type data_screen = {
+    .size = sizeof(struct data_view),
+    .query = QUERY_FILTERS,
+    .bar = {ACTION_OPEN, ACTION_FOLD, ACTION_NEXT_HOT, ACTION_FIND, ACTION_EVENTS, ACTION_UNIT},
+    .build = build,
+    .act = act,
+    .draw_heading = draw_heading,
+    .draw_columns = draw_columns,
+    .draw_row = draw_row,
+    .explain = explain,
+    .explain_empty = explain_empty,
+    .deinit = deinit,
+};

@@ -1,0 +1,224 @@
+// The screens that are only read: the help, the details, the run, and a command's output.
+#include "amounts.h"
+#include "status.h"
+
+#include <string.h>
+
+enum { KEYS_WIDTH = 11, HELP_COLUMN = 53, MAX_MODULE_NOTES = 40 };
+
+// Takes over the prose's lines.
+static void add_prose(struct screen *screen, struct prose *prose)
+{
+    while (prose->lines.count && !*prose->lines.items[prose->lines.count - 1].text)
+        prose->lines.count--;
+    for (size_t i = 0; i < prose->lines.count; i++)
+        screen_add(screen, (struct row){.item = arena_string(&screen->arena, prose->lines.items[i].text),
+                                        .kind = (int)prose->lines.items[i].role});
+    prose_deinit(prose);
+}
+
+static void draw_prose_row(struct screen *screen, const struct view *view, const struct row *row,
+                           struct pen pen)
+{
+    (void)view;
+    pen.hidden = screen->type->popup ? 0 : screen->sideways;
+    pen_write(&pen, (enum role)row->kind, row->item);
+}
+
+struct help_cell {
+    enum action action; // ACTION_NONE for a gap
+    bool is_title;
+};
+
+// A row has a cell on the left and, where the popup is wide enough, one on the right.
+static void build_help(struct screen *screen, struct view *view)
+{
+    struct help_cell *cells = ARENA_NEW(&screen->arena, struct help_cell, 6 * ACTION_COUNT);
+    uint32_t count = 0, split = 0;
+    for (enum action action = ACTION_NONE + 1; action < ACTION_COUNT; action++) {
+        if (action_binding(action)->section) {
+            count += count > 0;
+            if (!split && action >= ACTION_COUNT / 2)
+                split = count;
+            cells[count++] = (struct help_cell){action, true};
+        }
+        cells[count++] = (struct help_cell){action, false};
+    }
+    if (popup_text_width(view) < 2 * HELP_COLUMN - 2)
+        split = 0;
+    for (uint32_t i = 0; i < (split ? MAX(split - 1, count - split) : count); i++)
+        screen_add(screen, (struct row){.item = &cells[i], .index = split});
+}
+
+static void draw_help_cell(const struct help_cell *cell, struct pen pen)
+{
+    const struct binding *binding = action_binding(cell->action);
+    if (cell->is_title) {
+        pen_write(&pen, ROLE_STRONG, binding->section);
+    } else if (cell->action) {
+        pen_left(&pen, KEYS_WIDTH, ROLE_KEY, action_keys(cell->action, SIZE_MAX).text);
+        pen_write(&pen, ROLE_TEXT, binding->help);
+    }
+}
+
+static void draw_help_row(struct screen *screen, const struct view *view, const struct row *row,
+                          struct pen pen)
+{
+    (void)view;
+    const struct help_cell *cell = row->item;
+    struct pen left = pen_take(&pen, row->index ? HELP_COLUMN : pen_room(&pen));
+    if (!row->index || row - screen->rows.items < row->index)
+        draw_help_cell(cell, left);
+    if (row->index)
+        draw_help_cell(cell + row->index, pen);
+}
+
+const struct screen_type help_screen = {
+    .size = sizeof(struct screen),
+    .popup = "Keys",
+    .cursorless = true,
+    .needs_no_state = true,
+    .bar = {ACTION_PAGE_DOWN, ACTION_PAGE_UP},
+    .build = build_help,
+    .draw_row = draw_help_row,
+};
+
+static void build_details(struct screen *screen, struct view *view)
+{
+    struct prose prose = {.width = popup_text_width(view)};
+    const struct screen *base = view_base(view);
+    base->type->explain(base, view, true, &prose);
+    add_prose(screen, &prose);
+}
+
+const struct screen_type details_screen = {
+    .size = sizeof(struct screen),
+    .popup = "Details",
+    .cursorless = true,
+    .bar = {ACTION_PAGE_DOWN, ACTION_PAGE_UP},
+    .build = build_details,
+    .draw_row = draw_prose_row,
+};
+
+static void describe_machine(const struct machine *machine, struct prose *prose)
+{
+    if (machine->cpu_name[0])
+        prose_add(prose, ROLE_TEXT, machine->cpu_name);
+    const uint64_t sizes[] = {machine->l1_bytes, machine->l2_bytes, machine->l3_bytes};
+    struct text caches = {0};
+    for (size_t i = 0; i < COUNT_OF(sizes); i++)
+        if (sizes[i])
+            text_format(&caches, "%sL%zu %s", caches.length ? ", " : "", i + 1,
+                        format_bytes(sizes[i]).text);
+    prose_format(prose, ROLE_TEXT, "Caches: %s", caches.length ? caches.bytes : "unknown");
+    text_deinit(&caches);
+}
+
+static void describe_events(const struct summary *summary, struct prose *prose)
+{
+    static const char *const methods[] = {"off", "on", "by frame pointers", "by DWARF rules"};
+    const struct run *run = summary->run;
+    for (size_t i = 0; i < run->event_count; i++) {
+        const struct event *event = &run->events[i];
+        const char *samples = arena_string(&prose->arena,
+                                           format_count(summary->event_totals[i].samples).text);
+        if (event->source == EVENT_ESTIMATED)
+            prose_format(prose, ROLE_ESTIMATE, "%s: estimated from the timer's samples",
+                         event->requested);
+        else if (event->source == EVENT_HARDWARE)
+            prose_format(prose, ROLE_TEXT, "%s: %s samples of %s, at precision %u of 3",
+                         event->requested, samples, event->name, event->precision);
+        else
+            prose_format(prose, ROLE_TEXT, "%s: %s samples of %s%s%s", event->requested, samples,
+                         event->name, event->note[0] ? "; " : "", event->note);
+    }
+    prose_format(prose, ROLE_TEXT, "Call stacks: %s", methods[run->stacks]);
+}
+
+static void describe_modules(const struct summary *summary, struct prose *prose)
+{
+    struct map seen = {0};
+    for (size_t i = 0; i < summary->function_count && seen.count < MAX_MODULE_NOTES; i++) {
+        const struct function_row *row = &summary->functions[i];
+        bool added = false;
+        if (row->module_note)
+            map_insert(&seen, hash_string(0, row->function->module), &added);
+        if (added) {
+            prose_add(prose, ROLE_TEXT, "");
+            prose_add(prose, ROLE_STRONG, row->function->module);
+            prose_add(prose, ROLE_WARNING, row->module_note);
+        }
+    }
+    map_deinit(&seen);
+}
+
+static void build_run(struct screen *screen, struct view *view)
+{
+    const struct run *run = view->summary->run;
+    struct prose prose = {.width = popup_text_width(view)};
+    prose_format(&prose, ROLE_STRONG, "%s, sampled for %s", run->name,
+                 format_duration((double)run->elapsed_nanoseconds).text);
+    describe_machine(&run->machine, &prose);
+    prose_add(&prose, ROLE_TEXT, "");
+    describe_events(view->summary, &prose);
+    status_explain(view, true, &prose);
+    describe_modules(view->summary, &prose);
+    add_prose(screen, &prose);
+}
+
+const struct screen_type run_screen = {
+    .size = sizeof(struct screen),
+    .popup = "This run",
+    .cursorless = true,
+    .bar = {ACTION_PAGE_DOWN, ACTION_PAGE_UP},
+    .build = build_run,
+    .draw_row = draw_prose_row,
+};
+
+// It follows the newest line until the user scrolls away from that.
+static void build_output(struct screen *screen, struct view *view)
+{
+    struct prose prose = {0};
+    status_add_output(view, SIZE_MAX, &prose);
+    add_prose(screen, &prose);
+    if (!screen->touched)
+        screen->top = (int)screen->rows.count;
+}
+
+static bool scroll_output(struct screen *screen, struct view *view, enum action action)
+{
+    (void)view;
+    screen_settle(screen);
+    if (!screen_move(screen, action))
+        return false;
+    screen->touched = screen->top + screen->body.height < (int)screen->rows.count;
+    return true;
+}
+
+static void draw_output_heading(struct screen *screen, const struct view *view, struct pen pen)
+{
+    (void)screen;
+    pen_write(&pen, ROLE_STRONG, "Output");
+    draw_heading_part(&pen, ROLE_DIM, view->summary->run->name);
+}
+
+static void explain_no_output(const struct screen *screen, const struct view *view,
+                              struct prose *prose)
+{
+    (void)screen;
+    prose_add(prose, ROLE_DIM,
+              view->summary->run->launched
+                  ? "The command has written nothing."
+                  : "Only a command that whystall launches has its output here.");
+}
+
+const struct screen_type output_screen = {
+    .size = sizeof(struct screen),
+    .cursorless = true,
+    .bar = {ACTION_PAGE_UP, ACTION_PAGE_DOWN, ACTION_LAST},
+    .build = build_output,
+    .act = scroll_output,
+    .draw_heading = draw_output_heading,
+    .draw_row = draw_prose_row,
+    .explain_empty = explain_no_output,
+};

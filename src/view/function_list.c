@@ -1,0 +1,181 @@
+// The first screen: functions, hottest first.
+#include "amounts.h"
+
+enum { LEAST_NAME_WIDTH = 16, WHY_WIDTH = 30, BAR_WIDTH = 12, WIDE = 120, MEASURED_ROWS = 60 };
+
+struct function_list {
+    struct screen screen;
+    int longest_name, longest_module; // They only grow, so that the columns keep still
+};
+
+struct widths {
+    int bar, trend, name, module;
+};
+
+static const struct finding *main_finding(const struct function_row *row)
+{
+    return row->annotation && row->annotation->finding_count ? row->annotation->findings : NULL;
+}
+
+static void build(struct screen *screen, struct view *view)
+{
+    struct function_list *list = (struct function_list *)screen;
+    for (size_t i = 0; i < view->summary->function_count; i++) {
+        const struct function_row *row = &view->summary->functions[i];
+        const struct function *function = row->function;
+        const struct finding *finding = main_finding(row);
+        if (!string_matches(function->name, screen->query) &&
+            !string_matches(function->module, screen->query) &&
+            !string_matches(finding ? finding->why : NULL, screen->query))
+            continue;
+        if (screen->rows.count < MEASURED_ROWS) {
+            list->longest_name = MAX(list->longest_name, string_width(function->name));
+            list->longest_module = MAX(list->longest_module, string_width(function->module));
+        }
+        screen_add(screen,
+                   (struct row){.key = function->id.key, .item = row, .heat = row->self[0].weight});
+    }
+}
+
+// `room` is what the amounts leave.
+static struct widths share_out(const struct screen *screen, int room)
+{
+    const struct function_list *list = (const struct function_list *)screen;
+    struct widths widths = {
+        .bar = room >= WIDE ? BAR_WIDTH + 2 : 0,
+        .trend = room >= 50 ? HISTORY_BUCKETS + 2 : 0,
+        .module = room >= 58 ? MIN(MAX(list->longest_module, 6), room / 6) + 2 : 0,
+    };
+    room -= widths.bar + widths.trend + widths.module + 2;
+    int most = MAX(room - MIN(MAX(WHY_WIDTH, room * 2 / 5), room / 2), LEAST_NAME_WIDTH);
+    widths.name = MIN(MAX(list->longest_name, 8), most);
+    return widths;
+}
+
+static void draw_heading(struct screen *screen, const struct view *view, struct pen pen)
+{
+    const struct summary *summary = view->summary;
+    pen_write(&pen, ROLE_STRONG, "Functions");
+    if (summary->filter.window == WINDOW_ALL)
+        draw_heading_part(&pen, ROLE_DIM, "whole run");
+    draw_scope(&pen, view, screen);
+    if (summary_measure(view, 0).event->source == EVENT_ESTIMATED) {
+        draw_heading_part(&pen, ROLE_DIM, "these loads take ");
+        pen_format(&pen, ROLE_DIM, "%s of the time",
+                   format_share(share_of(summary->whole[0], summary->timer)).text);
+    }
+}
+
+static void draw_columns(struct screen *screen, const struct view *view, struct pen pen)
+{
+    pen_right(&pen, AMOUNT_WIDTH, ROLE_DIM, "self");
+    if (view->summary->has_stacks)
+        pen_right(&pen, AMOUNT_WIDTH, ROLE_DIM, "total");
+    draw_extra_titles(&pen, view, &view->summary->filter);
+    pen_skip(&pen, 2);
+    struct widths widths = share_out(screen, pen_room(&pen));
+    pen_skip(&pen, widths.bar);
+    pen_left(&pen, widths.trend, ROLE_DIM, "trend");
+    pen_left(&pen, widths.name + 2, ROLE_DIM, "function");
+    pen_left(&pen, widths.module, ROLE_DIM, "module");
+    pen_write(&pen, ROLE_DIM, "why");
+}
+
+// Scaled to the function's own peak, but so that a few stray samples stay flat.
+static void draw_trend(struct pen pen, const float *trend)
+{
+    static const char *const levels[] = {"▁", "▂", "▃", "▄", "▅", "▆", "▇"};
+    float peak = 0.05F;
+    for (size_t i = 0; i < HISTORY_BUCKETS; i++)
+        peak = MAX(peak, trend[i]);
+    for (size_t i = 0; i < HISTORY_BUCKETS; i++)
+        pen_write(&pen, ROLE_TREND, trend[i] > 0 ? levels[(int)(trend[i] / peak * 6.49F)] : " ");
+}
+
+static void draw_row(struct screen *screen, const struct view *view, const struct row *row,
+                     struct pen pen)
+{
+    const struct function_row *entry = row->item;
+    const struct function *function = entry->function;
+    const struct summary *summary = view->summary;
+    struct measure measure = summary_measure(view, 0);
+    double share = share_of(entry->self[0], measure.whole);
+    draw_amount(&pen, view, measure, entry->self[0]);
+    if (summary->has_stacks)
+        draw_amount(&pen, view, measure, entry->total);
+    draw_extra_amounts(&pen, view, &summary->filter, entry->self, summary->whole);
+    pen_skip(&pen, 2);
+    struct widths widths = share_out(screen, pen_room(&pen));
+    struct pen bar = pen_take(&pen, widths.bar);
+    pen_bar(&bar, BAR_WIDTH, heat_role(share), share);
+    draw_trend(pen_take(&pen, widths.trend), entry->trend);
+    pen_name(&pen, widths.name,
+             function->in_kernel                ? ROLE_KERNEL
+             : function->kind != FUNCTION_NAMED ? ROLE_DIM
+             : share >= 0.05                    ? ROLE_STRONG
+                                                : ROLE_TEXT,
+             function->name);
+    pen_skip(&pen, 2);
+    struct pen module = pen_take(&pen, widths.module);
+    pen_left(&module, widths.module - 2, ROLE_DIM, function->module);
+    const struct finding *finding = main_finding(entry);
+    if (finding)
+        pen_write(&pen, finding_role(finding), finding->why);
+}
+
+static void draw_pane_title(const struct screen *screen, const struct view *view, struct pen *pen)
+{
+    (void)view;
+    const struct function_row *row = screen_item(screen);
+    pen_write(pen, ROLE_DIM, " ");
+    pen_name(pen, MIN(string_width(row->function->name), pen_room(pen) - 2), ROLE_DIM,
+             row->function->name);
+    pen_write(pen, ROLE_DIM, " ");
+}
+
+static void explain(const struct screen *screen, const struct view *view, bool full,
+                    struct prose *prose)
+{
+    (void)view;
+    const struct function_row *row = screen_item(screen);
+    if (!row)
+        return;
+    if (full)
+        explain_whole_name(prose, row->function);
+    prose_add(prose, ROLE_WARNING, row->module_note);
+    const struct finding *finding = main_finding(row);
+    if (finding)
+        explain_finding(prose, finding, full);
+    else if (!row->self[0].weight)
+        prose_add(prose, ROLE_DIM, "Its time is in what it calls. Enter shows which calls.");
+    else
+        prose_add(prose, ROLE_DIM, "Enter opens its source and assembly.");
+}
+
+static bool act(struct screen *screen, struct view *view, enum action action)
+{
+    const struct function_row *row = screen_item(screen);
+    if (action != ACTION_NONE && action != ACTION_FIND && !screen->cursor_key)
+        screen_move_to(screen, screen->cursor);
+    if (action != ACTION_OPEN || !row)
+        return false;
+    screen_move_to(screen, screen->cursor);
+    view_open_function(view, row->function, row->annotation, (struct call_path){0}, 0);
+    return true;
+}
+
+const struct screen_type function_screen = {
+    .size = sizeof(struct function_list),
+    .query = QUERY_FILTERS,
+    .bar = {ACTION_OPEN, ACTION_EVENTS, ACTION_FIND, ACTION_TREE, ACTION_FLAME, ACTION_DATA,
+            ACTION_THREADS, ACTION_COUNTERS, ACTION_WINDOW, ACTION_PAUSE, ACTION_COMPARE,
+            ACTION_SAVE},
+    .build = build,
+    .act = act,
+    .draw_heading = draw_heading,
+    .draw_columns = draw_columns,
+    .draw_row = draw_row,
+    .draw_pane_title = draw_pane_title,
+    .explain = explain,
+    .explain_empty = explain_no_samples,
+};

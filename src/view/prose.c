@@ -1,0 +1,51 @@
+#include "prose.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+static size_t line_length(const char *text, int width)
+{
+    size_t fits = string_fit(text, MAX(width, 8)), length = fits;
+    if (!text[fits])
+        return fits;
+    while (length && text[length] != ' ')
+        length--;
+    return length ? length : fits;
+}
+
+void prose_add(struct prose *prose, enum role role, const char *paragraph)
+{
+    if (!paragraph)
+        return;
+    do {
+        size_t length = line_length(paragraph, prose->width);
+        const char *line = arena_format(&prose->arena, "%.*s", (int)length, paragraph);
+        VECTOR_PUSH(&prose->lines, (struct prose_line){role, line});
+        paragraph += length + strspn(paragraph + length, " ");
+    } while (*paragraph);
+}
+
+void prose_format(struct prose *prose, enum role role, const char *format, ...)
+{
+    char paragraph[8192];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(paragraph, sizeof paragraph, format, arguments);
+    va_end(arguments);
+    prose_add(prose, role, paragraph);
+}
+
+void prose_draw(const struct prose *prose, struct canvas *canvas, struct area area)
+{
+    for (int row = 0; row < MIN(area.height, (int)prose->lines.count); row++) {
+        struct pen pen = pen_at(canvas, area, row);
+        pen_write(&pen, prose->lines.items[row].role, prose->lines.items[row].text);
+    }
+}
+
+void prose_deinit(struct prose *prose)
+{
+    VECTOR_DEINIT(&prose->lines);
+    arena_deinit(&prose->arena);
+}

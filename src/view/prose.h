@@ -1,0 +1,22 @@
+// Paragraphs wrapped to a width, for panes and notes. Start with only the width set.
+#pragma once
+
+#include "pen.h"
+#include "whystall/vector.h"
+
+struct prose_line {
+    enum role role;
+    const char *text;
+};
+
+struct prose {
+    int width;
+    VECTOR(struct prose_line) lines;
+    struct arena arena;
+};
+
+// NULL adds nothing, and "" an empty line.
+void prose_add(struct prose *prose, enum role role, const char *paragraph);
+void prose_format(struct prose *prose, enum role role, const char *format, ...) PRINTF_LIKE(3, 4);
+void prose_draw(const struct prose *prose, struct canvas *canvas, struct area area);
+void prose_deinit(struct prose *prose);

@@ -1,0 +1,311 @@
+#include "sheet.h"
+
+#include "amounts.h"
+
+#include <string.h>
+
+enum { LONGEST_DRAWN_JUMP = 120, DEEPEST_INLINING = 64 };
+static const double LEAST_MARKED_SHARE = 0.02;
+
+bool place_of_address(const struct function_debug *debug, uint64_t address,
+                      struct source_place *place)
+{
+    const struct line_row *row = function_row_at(debug, address);
+    if (!row || !row->line || row->file >= debug->file_count)
+        return false;
+    *place = (struct source_place){row->file, row->line, row->scope};
+    return true;
+}
+
+bool place_move_outward(const struct function_debug *debug, struct source_place *place)
+{
+    if (place->scope >= debug->scope_count)
+        return false;
+    const struct scope *scope = &debug->scopes[place->scope];
+    if (scope->parent >= place->scope || scope->call_file >= debug->file_count || !scope->call_line)
+        return false;
+    *place = (struct source_place){scope->call_file, scope->call_line, scope->parent};
+    return true;
+}
+
+uint64_t sheet_heat(const struct sheet *sheet, const struct annotated_instruction *counts)
+{
+    return counts->blamed.weight + (sheet->calls_dominate ? counts->beneath.weight : 0);
+}
+
+uint32_t sheet_jump_target(const struct sheet *sheet, uint32_t instruction)
+{
+    const struct listing *listing = sheet->annotation->facts.listing;
+    const struct instruction *jump = &listing->instructions[instruction];
+    if (jump->flow != FLOW_JUMP && jump->flow != FLOW_BRANCH)
+        return NO_INDEX;
+    return listing_find(listing, jump->target);
+}
+
+static void mark_instruction(struct sheet *sheet, uint32_t instruction, struct mark mark)
+{
+    if (instruction < sheet->annotation->facts.listing->count &&
+        mark.part > sheet->marks[instruction].part)
+        sheet->marks[instruction] = mark;
+}
+
+static void mark_findings(struct sheet *sheet)
+{
+    const struct annotation *annotation = sheet->annotation;
+    for (size_t i = 0; i < annotation->finding_count; i++) {
+        const struct finding *finding = &annotation->findings[i];
+        if (!finding->flag || finding->verdict == VERDICT_COMPUTE ||
+            (i && share_of(finding->blamed, annotation->self[0]) < LEAST_MARKED_SHARE))
+            continue;
+        for (size_t j = 0; j < finding->site_count; j++) {
+            const struct finding_site *site = &finding->sites[j];
+            mark_instruction(sheet, site->culprit, (struct mark){PART_CULPRIT, finding, site});
+            mark_instruction(sheet, site->consumer, (struct mark){PART_CONSUMER, finding, site});
+            for (size_t k = 0; k < site->address_chain_length; k++)
+                mark_instruction(sheet, site->address_chain[k],
+                                 (struct mark){PART_CHAIN, finding, site});
+        }
+    }
+}
+
+static void include(struct sheet *sheet, struct sheet_line *line, uint32_t instruction)
+{
+    const struct annotated_instruction *all = sheet->annotation->instructions;
+    for (size_t column = 0; column < MAX_COLUMNS; column++)
+        count_include(&line->counts.landed[column], all[instruction].landed[column]);
+    count_include(&line->counts.blamed, all[instruction].blamed);
+    count_include(&line->counts.beneath, all[instruction].beneath);
+    if (line->instruction == NO_INDEX ||
+        sheet_heat(sheet, &all[instruction]) > sheet_heat(sheet, &all[line->instruction]))
+        line->instruction = instruction;
+}
+
+static struct sheet_line *add_line(struct sheet *sheet, enum line_kind kind,
+                                   struct source_place place)
+{
+    VECTOR_PUSH(&sheet->lines, (struct sheet_line){.kind = kind,
+                                                   .instruction = NO_INDEX,
+                                                   .file = place.file,
+                                                   .number = place.line,
+                                                   .scope = place.scope});
+    return &sheet->lines.items[sheet->lines.count - 1];
+}
+
+// -1 for a blank line.
+static int indentation(const char *text)
+{
+    char blanks[128];
+    size_t length = text ? strspn(text, " \t") : 0;
+    if (!text || !text[length])
+        return -1;
+    text_copy(blanks, MIN(length + 1, sizeof blanks), text);
+    return string_width(blanks);
+}
+
+// Each run of instructions from one source line follows that line.
+static void lay_out_instructions(struct sheet *sheet)
+{
+    const struct listing *listing = sheet->annotation->facts.listing;
+    const struct function_debug *debug = sheet->annotation->facts.debug;
+    struct source_place current = {0};
+    size_t source = SIZE_MAX;
+    for (uint32_t i = 0; i < listing->count; i++) {
+        const struct instruction *at = &listing->instructions[i];
+        if (i && at[-1].address + at[-1].size != at->address) {
+            add_line(sheet, LINE_GAP, current);
+            current.line = 0;
+            source = SIZE_MAX;
+        }
+        struct source_place place = current;
+        if (sheet->mode == MODE_BOTH && place_of_address(debug, at->address, &place) &&
+            memcmp(&place, &current, sizeof place) != 0) {
+            source = sheet->lines.count;
+            add_line(sheet, LINE_SOURCE, place)->indent =
+                indentation(function_source_text(debug, place.file, place.line));
+            current = place;
+        }
+        if (source != SIZE_MAX)
+            include(sheet, &sheet->lines.items[source], i);
+        sheet->line_of[i] = (uint32_t)sheet->lines.count;
+        struct sheet_line *line = add_line(sheet, LINE_INSTRUCTION, current);
+        include(sheet, line, i);
+        line->mark = sheet->marks[i];
+    }
+}
+
+static int compare_spans(const void *a, const void *b)
+{
+    const struct jump *left = a, *right = b;
+    int order = COMPARE(labs((long)left->to - left->from), labs((long)right->to - right->from));
+    return order ? order : COMPARE(left->from, right->from);
+}
+
+// Short jumps get the inner lanes, so that arrows nest.
+static void route_jumps(struct sheet *sheet)
+{
+    for (uint32_t i = 0; i < sheet->annotation->facts.listing->count; i++) {
+        uint32_t target = sheet_jump_target(sheet, i);
+        if (target != NO_INDEX)
+            VECTOR_PUSH(&sheet->jumps, (struct jump){sheet->line_of[i], sheet->line_of[target], -1});
+    }
+    VECTOR_SORT(&sheet->jumps, compare_spans);
+    uint8_t *taken = memory_allocate(sheet->lines.count, 1);
+    for (size_t i = 0; i < sheet->jumps.count; i++) {
+        struct jump *jump = &sheet->jumps.items[i];
+        uint32_t first = MIN(jump->from, jump->to), last = MAX(jump->from, jump->to);
+        sheet->lane_count = MAX(sheet->lane_count, 1);
+        if (last - first > LONGEST_DRAWN_JUMP)
+            break;
+        unsigned busy = 0;
+        for (uint32_t line = first; line <= last; line++)
+            busy |= taken[line];
+        int lane = __builtin_ctz(~busy);
+        if (lane >= MAX_LANES)
+            continue;
+        for (uint32_t line = first; line <= last; line++)
+            taken[line] |= (uint8_t)(1 << lane);
+        jump->lane = lane;
+        sheet->lane_count = MAX(sheet->lane_count, lane + 1);
+    }
+    free(taken);
+}
+
+// The function's own file sorts first.
+static uint64_t place_key(const struct function_debug *debug, uint32_t file, uint32_t line)
+{
+    bool own = debug->scope_count && file == debug->scopes[0].file;
+    return (own ? 0 : (uint64_t)file + 1) << 32 | line;
+}
+
+static int compare_entries(const void *a, const void *b)
+{
+    return COMPARE(((const struct map_entry *)a)->key, ((const struct map_entry *)b)->key);
+}
+
+// Fills the map's keys with every line that has code or text. Each value is the line's file.
+static void collect_source_lines(const struct sheet *sheet, struct map *lines)
+{
+    const struct listing *listing = sheet->annotation->facts.listing;
+    const struct function_debug *debug = sheet->annotation->facts.debug;
+    for (uint32_t file = 0; file < debug->file_count; file++)
+        for (size_t i = 0; i < debug->files[file].line_count; i++)
+            map_insert(lines, place_key(debug, file, debug->files[file].lines[i].number), NULL)
+                ->number = file;
+    for (size_t i = 0; i < listing->count; i++) {
+        struct source_place place;
+        for (bool known = place_of_address(debug, listing->instructions[i].address, &place); known;
+             known = place_move_outward(debug, &place))
+            map_insert(lines, place_key(debug, place.file, place.line), NULL)->number = place.file;
+    }
+}
+
+// Turns the map's values into lines of the sheet.
+static void add_source_lines(struct sheet *sheet, struct map *lines)
+{
+    const struct function_debug *debug = sheet->annotation->facts.debug;
+    VECTOR(struct map_entry) entries = {0};
+    size_t position = 0;
+    for (const struct map_entry *entry; (entry = map_next(lines, &position));)
+        VECTOR_PUSH(&entries, *entry);
+    VECTOR_SORT(&entries, compare_entries);
+    for (size_t i = 0; i < entries.count; i++) {
+        uint64_t key = entries.items[i].key;
+        struct source_place place = {(uint32_t)entries.items[i].value.number, (uint32_t)key, 0};
+        if (i ? key >> 32 != entries.items[i - 1].key >> 32 : key >> 32 != 0)
+            add_line(sheet, LINE_FILE, place);
+        else if (i && key != entries.items[i - 1].key + 1 && debug->files[place.file].line_count)
+            add_line(sheet, LINE_GAP, place);
+        map_insert(lines, key, NULL)->number = sheet->lines.count;
+        add_line(sheet, LINE_SOURCE, place);
+    }
+    VECTOR_DEINIT(&entries);
+}
+
+// A reader is after a line of their own rather than one in a system header.
+static bool is_readers_own(const struct function_debug *debug, struct source_place place)
+{
+    const struct source_file *file = &debug->files[place.file];
+    return file->line_count && !text_starts_with(file->path, "/usr/") &&
+           !text_starts_with(file->path, "/rustc/");
+}
+
+// An instruction counts on its own line, and once on each line that it was inlined at.
+static void charge_source_lines(struct sheet *sheet, const struct map *lines, uint32_t instruction)
+{
+    const struct function_debug *debug = sheet->annotation->facts.debug;
+    uint64_t address = sheet->annotation->facts.listing->instructions[instruction].address;
+    uint32_t charged[DEEPEST_INLINING];
+    size_t count = 0;
+    bool settled = false;
+    struct source_place place;
+    sheet->line_of[instruction] = NO_INDEX;
+    for (bool known = place_of_address(debug, address, &place); known && count < COUNT_OF(charged);
+         known = place_move_outward(debug, &place)) {
+        uint32_t index = (uint32_t)map_find(lines, place_key(debug, place.file, place.line))->number;
+        bool again = false;
+        for (size_t i = 0; i < count; i++)
+            again |= charged[i] == index;
+        if (again)
+            continue;
+        charged[count++] = index;
+        struct sheet_line *line = &sheet->lines.items[index];
+        include(sheet, line, instruction);
+        struct mark mark = sheet->marks[instruction];
+        if (mark.part > line->mark.part ||
+            (mark.part == line->mark.part && line->instruction == instruction))
+            line->mark = mark;
+        if (!settled)
+            sheet->line_of[instruction] = index;
+        settled = settled || is_readers_own(debug, place);
+    }
+}
+
+static void lay_out_source(struct sheet *sheet)
+{
+    struct map lines = {0};
+    collect_source_lines(sheet, &lines);
+    add_source_lines(sheet, &lines);
+    for (uint32_t i = 0; i < sheet->annotation->facts.listing->count; i++)
+        charge_source_lines(sheet, &lines, i);
+    map_deinit(&lines);
+}
+
+static bool has_lines(const struct function_debug *debug)
+{
+    for (size_t i = 0; debug && i < debug->row_count; i++)
+        if (debug->rows[i].line && debug->rows[i].file < debug->file_count)
+            return true;
+    return false;
+}
+
+void sheet_init(struct sheet *sheet, const struct annotation *annotation, enum source_mode mode)
+{
+    size_t count = annotation->facts.listing->count;
+    *sheet = (struct sheet){
+        .annotation = annotation,
+        .mode = has_lines(annotation->facts.debug) && count ? mode : MODE_ASSEMBLY,
+        .line_of = memory_allocate(count, sizeof *sheet->line_of),
+        .marks = memory_allocate(count, sizeof *sheet->marks),
+    };
+    for (size_t i = 0; i < count; i++) {
+        uint64_t beneath = annotation->instructions[i].beneath.weight;
+        sheet->has_beneath |= beneath > 0;
+        sheet->calls_dominate |= beneath / 10 > annotation->self[0].weight;
+    }
+    mark_findings(sheet);
+    if (sheet->mode == MODE_SOURCE) {
+        lay_out_source(sheet);
+    } else {
+        lay_out_instructions(sheet);
+        route_jumps(sheet);
+    }
+}
+
+void sheet_deinit(struct sheet *sheet)
+{
+    VECTOR_DEINIT(&sheet->lines);
+    VECTOR_DEINIT(&sheet->jumps);
+    free(sheet->line_of);
+    free(sheet->marks);
+    *sheet = (struct sheet){0};
+}

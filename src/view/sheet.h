@@ -1,0 +1,63 @@
+// A sheet is an annotated function laid out as lines of source and assembly.
+#pragma once
+
+#include "whystall/summary.h"
+#include "whystall/vector.h"
+
+enum source_mode { MODE_BOTH, MODE_SOURCE, MODE_ASSEMBLY, MODE_COUNT };
+enum line_kind { LINE_INSTRUCTION, LINE_SOURCE, LINE_FILE, LINE_GAP };
+
+// In rising order of importance.
+enum part { PART_NONE, PART_CHAIN, PART_CONSUMER, PART_CULPRIT };
+
+// The part that an instruction or a source line plays in a finding.
+struct mark {
+    enum part part;
+    const struct finding *finding;
+    const struct finding_site *site;
+};
+
+struct sheet_line {
+    enum line_kind kind;
+    uint32_t instruction; // For source, the hottest that it holds, or NO_INDEX
+    uint32_t file, number, scope;
+    int indent; // Leading columns of source to leave out
+    struct annotated_instruction counts;
+    struct mark mark;
+};
+
+struct jump {
+    uint32_t from, to; // Lines
+    int lane;          // 0 is nearest to the code; -1 if none was free
+};
+
+struct sheet {
+    const struct annotation *annotation;
+    enum source_mode mode; // Assembly, whatever was asked, if no lines are known
+    VECTOR(struct sheet_line) lines;
+    VECTOR(struct jump) jumps;
+    uint32_t *line_of;  // For each instruction; NO_INDEX if it is not shown
+    struct mark *marks; // For each instruction
+    int lane_count;
+    bool has_beneath;
+    bool calls_dominate; // The function's time is nearly all in its callees
+};
+
+enum { MAX_LANES = 4 };
+
+// The annotation must outlive the sheet.
+void sheet_init(struct sheet *sheet, const struct annotation *annotation, enum source_mode mode);
+void sheet_deinit(struct sheet *sheet);
+uint64_t sheet_heat(const struct sheet *sheet, const struct annotated_instruction *counts);
+// The instruction that this one jumps to within the function, or NO_INDEX.
+uint32_t sheet_jump_target(const struct sheet *sheet, uint32_t instruction);
+
+// One level of an instruction's chain of inlined calls.
+struct source_place {
+    uint32_t file, line, scope;
+};
+
+// Both are false where nothing is known. The second moves to the call of an inlined function.
+bool place_of_address(const struct function_debug *debug, uint64_t address,
+                      struct source_place *place);
+bool place_move_outward(const struct function_debug *debug, struct source_place *place);

@@ -1,0 +1,178 @@
+#include "stacks.h"
+
+#include "whystall/shared.h"
+
+static uint32_t skip_unsampled(const struct call_tree *tree, uint32_t node)
+{
+    while (node != NO_INDEX && tree->nodes[node].kind == NODE_UNSAMPLED)
+        node = tree->nodes[node].next_sibling;
+    return node;
+}
+
+uint32_t stacks_first_child(const struct call_tree *tree, uint32_t node)
+{
+    return skip_unsampled(tree, tree->nodes[node].first_child);
+}
+
+uint32_t stacks_next_sibling(const struct call_tree *tree, uint32_t node)
+{
+    return skip_unsampled(tree, tree->nodes[node].next_sibling);
+}
+
+struct count stacks_total(const struct stack_screen *stacks, uint32_t node)
+{
+    return node ? stacks->tree->nodes[node].total : stacks->whole;
+}
+
+const char *stacks_name(const struct tree_node *node)
+{
+    return node->kind == NODE_ROOT ? "all" : node->kind == NODE_CUT ? "[cut stack]" : node->name;
+}
+
+uint32_t stacks_find(const struct call_tree *tree, uint64_t key)
+{
+    for (uint32_t i = 0; key && i < tree->node_count; i++)
+        if (tree->nodes[i].key == key)
+            return i;
+    return NO_INDEX;
+}
+
+uint32_t stacks_hot_path_end(const struct stack_screen *stacks, uint32_t node)
+{
+    const struct call_tree *tree = stacks->tree;
+    for (uint32_t child; (child = stacks_first_child(tree, node)) != NO_INDEX; node = child)
+        if (node && tree->direction == TREE_TOP_DOWN &&
+            tree->nodes[child].total.weight < tree->nodes[node].self.weight)
+            break;
+    return node;
+}
+
+bool stacks_update(struct stack_screen *stacks, struct view *view)
+{
+    const struct call_tree *fresh = view->state->tree, *tree = stacks->tree;
+    if (fresh && fresh->direction == view->tree.direction && fresh->node_count)
+        tree = fresh;
+    else if (tree && tree->direction != view->tree.direction)
+        tree = NULL;
+    shared_retain(tree);
+    shared_release(stacks->tree);
+    stacks->tree = tree;
+    if (!tree)
+        return false;
+    stacks->whole = tree->nodes[0].total;
+    stacks->unsampled = (struct count){0};
+    for (uint32_t i = tree->nodes[0].first_child; i != NO_INDEX; i = tree->nodes[i].next_sibling)
+        if (tree->nodes[i].kind == NODE_UNSAMPLED)
+            stacks->unsampled = tree->nodes[i].total;
+    stacks->whole.samples -= stacks->unsampled.samples;
+    stacks->whole.weight -= stacks->unsampled.weight;
+    uint32_t root = stacks_find(tree, view->tree.root);
+    stacks->root = root == NO_INDEX ? 0 : root;
+    return stacks->whole.weight > 0 && view->summary->has_stacks;
+}
+
+void stacks_select(const struct screen *screen, const struct view *view,
+                   struct selection *selection)
+{
+    (void)screen;
+    selection->wants_tree = true;
+    selection->tree_direction = view->tree.direction;
+}
+
+static void open_node(struct view *view, const struct tree_node *node)
+{
+    if (node->function)
+        view_open_function(view, node->function, NULL,
+                           (struct call_path){node->key, view->tree.direction},
+                           node->kind == NODE_INLINED ? node->address : 0);
+    else
+        view_say(view, "That is a group of stacks, not a function.");
+}
+
+bool stacks_act(struct screen *screen, struct view *view, enum action action)
+{
+    struct stack_screen *stacks = (struct stack_screen *)screen;
+    const struct row *row = screen_row(screen);
+    if (row && action != ACTION_NONE) {
+        if (!screen->touched)
+            screen_move_to(screen, screen->cursor);
+        view->tree.cursor = row->key;
+    }
+    if (action == ACTION_INVERT) {
+        view->tree.direction = view->tree.direction == TREE_TOP_DOWN ? TREE_BOTTOM_UP : TREE_TOP_DOWN;
+        view->tree.root = view->tree.cursor = 0;
+        screen->touched = false;
+    } else if (action == ACTION_BACK && row && stacks->root) {
+        view->tree.root = 0;
+    } else if (action == ACTION_ROOT) {
+        view->tree.root = row && row->index != stacks->root ? row->key : 0;
+    } else if (action == ACTION_OPEN && row) {
+        open_node(view, row->item);
+    } else {
+        return false;
+    }
+    return true;
+}
+
+void stacks_draw_heading(struct screen *screen, const struct view *view, struct pen pen)
+{
+    const struct stack_screen *stacks = (const struct stack_screen *)screen;
+    pen_write(&pen, ROLE_STRONG, screen->type == &tree_screen ? "Call tree" : "Flame graph");
+    draw_heading_part(&pen, ROLE_DIM,
+                      view->tree.direction == TREE_TOP_DOWN ? "top-down" : "bottom-up");
+    draw_scope(&pen, view, screen);
+    if (screen->rows.count && stacks->root) {
+        draw_heading_part(&pen, ROLE_WARNING, "root: ");
+        pen_name(&pen, pen_room(&pen), ROLE_WARNING, stacks_name(&stacks->tree->nodes[stacks->root]));
+    } else if (screen->rows.count && stacks->unsampled.samples) {
+        draw_heading_part(&pen, ROLE_DIM, "of the ");
+        pen_format(&pen, ROLE_DIM, "%s samples with stacks", format_count(stacks->whole.samples).text);
+    }
+}
+
+void stacks_explain(const struct screen *screen, const struct view *view, bool full,
+                    struct prose *prose)
+{
+    (void)view;
+    const struct stack_screen *stacks = (const struct stack_screen *)screen;
+    const struct row *row = screen_row(screen);
+    if (!row)
+        return;
+    const struct tree_node *node = row->item;
+    if (full && node->function)
+        explain_whole_name(prose, node->function);
+    const char *name = stacks_name(node);
+    prose_format(prose, ROLE_STRONG, "%.*s", (int)string_fit(name, full ? 2000 : prose->width), name);
+    struct text line = {0};
+    text_format(&line, "%s in total, %s itself",
+                format_share(share_of(stacks_total(stacks, row->index), stacks->whole)).text,
+                format_share(share_of(node->self, stacks->whole)).text);
+    if (node->function)
+        text_format(&line, ", %s %s", node->kind == NODE_INLINED ? "inlined in" : "in",
+                    node->kind == NODE_INLINED ? node->function->name : node->function->module);
+    if (node->call_file)
+        text_format(&line, ", by the call at %s:%u", text_base_name(node->call_file), node->call_line);
+    if (node->kind == NODE_CUT)
+        text_append(&line, ". The outer part of these stacks is unknown");
+    prose_format(prose, ROLE_DIM, "%s.", text_string(&line));
+    text_deinit(&line);
+}
+
+void stacks_explain_empty(const struct screen *screen, const struct view *view, struct prose *prose)
+{
+    const struct summary *summary = view->summary;
+    bool sampling = view_is_live(view) && summary->run->stacks != STACKS_NONE;
+    if (!summary->has_stacks && !view_is_live(view))
+        prose_add(prose, ROLE_DIM, "These samples have no call stacks. Sample with -g to get them.");
+    else if (!summary->has_stacks && !sampling)
+        prose_add(prose, ROLE_DIM, "Call stacks are off. Press K to switch them on.");
+    else if (sampling || !((const struct stack_screen *)screen)->tree)
+        prose_add(prose, ROLE_DIM, "Waiting for call stacks…");
+    else
+        explain_no_samples(screen, view, prose);
+}
+
+void stacks_deinit(struct screen *screen)
+{
+    shared_release(((struct stack_screen *)screen)->tree);
+}

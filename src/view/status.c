@@ -1,0 +1,206 @@
+#include "status.h"
+
+#include "amounts.h"
+
+#include <string.h>
+#include <sys/wait.h>
+
+enum { MAX_SEGMENTS = 10 };
+static const double NOTABLE_KERNEL_SHARE = 0.05;
+
+// When the title is too long, the segment of lowest rank gives way: to its brief form if it has one.
+struct segment {
+    const char *text, *brief;
+    enum role role;
+    int rank;
+};
+
+struct title {
+    struct segment segments[MAX_SEGMENTS];
+    size_t count;
+    struct arena arena;
+};
+
+static void add(struct title *title, struct segment segment)
+{
+    title->segments[title->count++] = segment;
+}
+
+static void add_target(struct title *title, const struct summary *summary)
+{
+    const struct run *run = summary->run;
+    const char *name = arena_format(&title->arena, "%.*s", (int)string_fit(run->name, 24), run->name);
+    const char *whole = run->pid ? arena_format(&title->arena, "%s (%d)", name, run->pid) : name;
+    add(title, (struct segment){whole, name, ROLE_STRONG, 5});
+    static const char *const statuses[TARGET_RECORDED + 1] = {[TARGET_SLEEPING] = "asleep",
+                                                              [TARGET_STOPPED] = "stopped",
+                                                              [TARGET_EXITED] = "exited",
+                                                              [TARGET_RECORDED] = "recording"};
+    const char *status = run->paused && run->status < TARGET_EXITED ? "paused" : statuses[run->status];
+    if (status)
+        add(title, (struct segment){status, NULL,
+                                    run->status == TARGET_RECORDED ? ROLE_TEXT : ROLE_WARNING, 20});
+    size_t threads = 0;
+    for (size_t i = 0; i < summary->thread_count; i++)
+        threads += !summary->threads[i].thread->ended || run->status >= TARGET_EXITED;
+    if (threads > 1)
+        add(title, (struct segment){arena_format(&title->arena, "%zu threads", threads), NULL,
+                                    ROLE_TEXT, 2});
+}
+
+static void add_event(struct title *title, const struct event *event)
+{
+    struct segment segment = {event->requested, NULL, ROLE_TEXT, 4};
+    if (event->source == EVENT_ESTIMATED) {
+        segment.brief = arena_format(&title->arena, "%s: estimated", event->requested);
+        segment.text = arena_format(&title->arena, "%s from time on loads", segment.brief);
+        segment.role = ROLE_ESTIMATE;
+    } else if (event->note[0] && strcmp(event->requested, event->name) != 0) {
+        segment.brief = arena_format(&title->arena, "%s → %s", event->requested, event->name);
+        segment.text = arena_format(&title->arena, "%s: %s", segment.brief, event->note);
+    } else if (event->source == EVENT_HARDWARE) {
+        segment.brief = event->requested;
+        segment.text = event->precision ? arena_format(&title->arena, "%s, precise %u",
+                                                       event->requested, event->precision)
+                                        : arena_format(&title->arena, "%s, imprecise", segment.brief);
+    } else {
+        segment.rank = 14;
+    }
+    add(title, segment);
+}
+
+static void add_sampling(struct title *title, const struct summary *summary, bool estimated)
+{
+    const struct run *run = summary->run;
+    struct arena *arena = &title->arena;
+    if (run->frequency || run->period)
+        add(title, (struct segment){run->frequency ? arena_format(arena, "%u Hz", run->frequency)
+                                                   : arena_format(arena, "every %s",
+                                                                  format_count(run->period).text),
+                                    NULL, ROLE_TEXT, 6});
+    if (run->stacks != STACKS_NONE)
+        add(title, (struct segment){"stacks", NULL, ROLE_TEXT, 1});
+    uint64_t samples = estimated ? summary->timer.samples : summary->whole[0].samples;
+    add(title, (struct segment){arena_format(arena, "%s %ssample%s", format_count(samples).text,
+                                             estimated ? "timer " : "", samples == 1 ? "" : "s"),
+                                NULL, ROLE_TEXT, 7});
+    if (run->lost_samples)
+        add(title, (struct segment){arena_format(arena, "%s lost",
+                                                 format_count(run->lost_samples).text),
+                                    NULL, ROLE_WARNING, 12});
+    unsigned long long seconds = run->elapsed_nanoseconds / 1000000000;
+    add(title, (struct segment){arena_format(arena, "%llu:%02llu", seconds / 60, seconds % 60), NULL,
+                                ROLE_TEXT, 0});
+}
+
+static void shorten(struct title *title, int room)
+{
+    for (;;) {
+        struct segment *weakest = NULL;
+        int width = -3;
+        for (struct segment *at = title->segments; at < title->segments + title->count; at++) {
+            width += at->text ? string_width(at->text) + 3 : 0;
+            if (at->text && (!weakest || at->rank < weakest->rank))
+                weakest = at;
+        }
+        if (width <= room || !weakest)
+            return;
+        *weakest = (struct segment){weakest->brief, NULL, weakest->role, 19 - weakest->rank};
+    }
+}
+
+void status_draw_title(const struct view *view, struct pen pen)
+{
+    pen_set_backdrop(pen, ROLE_BAR);
+    pen_skip(&pen, 1);
+    if (!view->summary) {
+        pen_write(&pen, ROLE_STRONG, "whystall");
+        return;
+    }
+    struct title title = {0};
+    const struct event *event = summary_measure(view, 0).event;
+    add_target(&title, view->summary);
+    add_event(&title, event);
+    add_sampling(&title, view->summary, event->source == EVENT_ESTIMATED);
+    shorten(&title, pen_room(&pen));
+    for (size_t i = 0; i < title.count; i++) {
+        if (title.segments[i].text && pen.written)
+            pen_write(&pen, ROLE_DIM, " │ ");
+        pen_write(&pen, title.segments[i].role, title.segments[i].text);
+    }
+    arena_deinit(&title.arena);
+}
+
+static void explain_target(const struct run *run, struct prose *prose)
+{
+    const char *kept = "The profile stays open.";
+    if (run->status == TARGET_EXITED && !run->launched)
+        prose_format(prose, ROLE_WARNING, "The target has exited. %s", kept);
+    else if (run->status == TARGET_EXITED && WIFSIGNALED(run->wait_status))
+        prose_format(prose, ROLE_WARNING, "The command was ended by signal %d. %s",
+                     WTERMSIG(run->wait_status), kept);
+    else if (run->status == TARGET_EXITED)
+        prose_format(prose, ROLE_WARNING, "The command exited with status %d. %s",
+                     WEXITSTATUS(run->wait_status), kept);
+    else if (run->paused && run->status != TARGET_RECORDED)
+        prose_add(prose, ROLE_WARNING, "Sampling is paused. Press p to resume.");
+    else if (run->status == TARGET_STOPPED)
+        prose_add(prose, ROLE_WARNING, "The target is stopped, so there are no new samples.");
+    else if (run->status == TARGET_SLEEPING)
+        prose_add(prose, ROLE_DIM, "The target is sleeping, so there are no new samples.");
+}
+
+static void explain_download(const struct state *state, struct prose *prose)
+{
+    struct text line = {0};
+    text_format(&line, "Downloading %s: %s", state->download.name ? state->download.name : "a file",
+                format_bytes(state->download.done_bytes).text);
+    if (state->download.total_bytes)
+        text_format(&line, " of %s", format_bytes(state->download.total_bytes).text);
+    if (state->download.pending > 1)
+        text_format(&line, ", and %zu more", state->download.pending - 1);
+    prose_format(prose, ROLE_KEY, "%s. Press x to cancel.", text_string(&line));
+    text_deinit(&line);
+}
+
+void status_explain(const struct view *view, bool full, struct prose *prose)
+{
+    if (!view->summary)
+        return;
+    const struct run *run = view->summary->run;
+    explain_target(run, prose);
+    if (view->state->download.pending)
+        explain_download(view->state, prose);
+    prose_add(prose, ROLE_WARNING, view->state->warning);
+    if (run->hidden_kernel_share >= (full ? 0.0005 : NOTABLE_KERNEL_SHARE))
+        prose_format(prose, ROLE_WARNING, "%s of the CPU time is hidden in the kernel. %s",
+                     format_share(run->hidden_kernel_share).text,
+                     full ? run->kernel_note : "Press I for the remedy.");
+    if (full && run->lost_samples)
+        prose_format(prose, ROLE_WARNING, "%s samples were lost. Press - to lower the rate.",
+                     format_count(run->lost_samples).text);
+    if (full && run->dropped_stacks)
+        prose_format(prose, ROLE_WARNING, "%s samples were kept without their stacks, to keep up.",
+                     format_count(run->dropped_stacks).text);
+}
+
+void status_add_output(const struct view *view, size_t most, struct prose *prose)
+{
+    const char *output = view->state->command_output ? view->state->command_output : "";
+    const char *start = output + strlen(output);
+    for (; most && start > output; most--) {
+        const char *newline = memrchr(output, '\n', (size_t)(start - 1 - output));
+        start = newline ? newline + 1 : output;
+    }
+    while (*start) {
+        size_t length = strcspn(start, "\n"), shown = length;
+        const char *next = start + length + (start[length] != '\0');
+        while (shown && start[shown - 1] == '\r')
+            shown--;
+        // A progress meter writes over its own line.
+        const char *restart = memrchr(start, '\r', shown), *from = restart ? restart + 1 : start;
+        const char *line = arena_format(&prose->arena, "%.*s", (int)(start + shown - from), from);
+        VECTOR_PUSH(&prose->lines, (struct prose_line){ROLE_TEXT, line});
+        start = next;
+    }
+}

@@ -1,0 +1,156 @@
+// Threads under their processes. Choosing one filters every screen.
+#include "amounts.h"
+
+#include <stdio.h>
+
+enum { NAME_WIDTH = 22, ID_WIDTH = 8, SHARE_WIDTH = 9 };
+enum { ROW_EVERYTHING, ROW_PROCESS, ROW_THREAD };
+
+static void choice_of(const struct row *row, int32_t *pid, int32_t *tid)
+{
+    const struct thread_row *entry = row->item;
+    *pid = row->kind == ROW_EVERYTHING ? 0 : entry->thread->pid;
+    *tid = row->kind == ROW_THREAD ? entry->thread->tid : 0;
+}
+
+static bool is_chosen(const struct view *view, const struct row *row)
+{
+    int32_t pid = 0, tid = 0;
+    choice_of(row, &pid, &tid);
+    return pid == view->pid && tid == view->tid && (pid || row->kind == ROW_EVERYTHING);
+}
+
+static void add_row(struct screen *screen, const struct view *view, int kind,
+                    const struct thread_row *entry)
+{
+    struct row row = {.item = entry, .kind = kind};
+    int32_t pid = 0, tid = 0;
+    choice_of(&row, &pid, &tid);
+    row.key = hash_combine(hash_combine((uint64_t)kind, (uint32_t)pid), (uint32_t)tid);
+    row.heat = kind == ROW_THREAD ? entry->count.weight : 0;
+    screen_add(screen, row);
+    if (!screen->touched && !screen->query[0] && is_chosen(view, &row))
+        screen->cursor_key = row.key;
+}
+
+static struct thread_row *add_sum(struct screen *screen, const struct view *view, int kind,
+                                  const struct thread *thread)
+{
+    struct thread_row *sum = ARENA_NEW(&screen->arena, struct thread_row, 1);
+    *sum = (struct thread_row){.thread = thread, .cpu_share = -1, .off_cpu_share = -1};
+    if (kind == ROW_PROCESS || !screen->query[0])
+        add_row(screen, view, kind, sum);
+    return sum;
+}
+
+static void include(struct thread_row *sum, const struct thread_row *entry)
+{
+    count_include(&sum->count, entry->count);
+    if (entry->cpu_share >= 0 && !entry->thread->ended)
+        sum->cpu_share = MAX(sum->cpu_share, 0) + entry->cpu_share;
+}
+
+static struct short_text format_id(int32_t id)
+{
+    struct short_text digits = {0};
+    if (id)
+        snprintf(digits.text, sizeof digits.text, "%d", id);
+    return digits;
+}
+
+static void build(struct screen *screen, struct view *view)
+{
+    const struct summary *summary = view->summary;
+    if (!summary->thread_count)
+        return;
+    struct thread_row *everything = add_sum(screen, view, ROW_EVERYTHING, NULL), *process = NULL;
+    bool several = summary->threads[0].thread->pid !=
+                   summary->threads[summary->thread_count - 1].thread->pid;
+    for (size_t i = 0; i < summary->thread_count; i++) {
+        const struct thread_row *entry = &summary->threads[i];
+        const struct thread *thread = entry->thread;
+        include(everything, entry);
+        if (!string_matches(thread->name, screen->query) &&
+            !string_matches(thread->process_name, screen->query) &&
+            !string_matches(format_id(thread->tid).text, screen->query))
+            continue;
+        if (several && (!process || process->thread->pid != thread->pid))
+            process = add_sum(screen, view, ROW_PROCESS, thread);
+        if (process)
+            include(process, entry);
+        add_row(screen, view, ROW_THREAD, entry);
+    }
+}
+
+static void draw_heading(struct screen *screen, const struct view *view, struct pen pen)
+{
+    pen_write(&pen, ROLE_STRONG, "Threads");
+    draw_scope(&pen, view, screen);
+    draw_heading_part(&pen, ROLE_DIM, "CPU shares are estimated from samples");
+}
+
+static void draw_columns(struct screen *screen, const struct view *view, struct pen pen)
+{
+    (void)screen;
+    (void)view;
+    pen_right(&pen, AMOUNT_WIDTH, ROLE_DIM, "share");
+    pen_right(&pen, SHARE_WIDTH, ROLE_DIM, "on CPU");
+    pen_right(&pen, SHARE_WIDTH, ROLE_DIM, "off CPU");
+    pen_right(&pen, ID_WIDTH + 1, ROLE_DIM, "ID");
+    pen_skip(&pen, 4);
+    pen_write(&pen, ROLE_DIM, "name");
+}
+
+static void draw_row(struct screen *screen, const struct view *view, const struct row *row,
+                     struct pen pen)
+{
+    (void)screen;
+    const struct thread_row *entry = row->item;
+    struct measure measure = summary_measure(view, 0);
+    measure.whole = (struct count){0};
+    for (size_t i = 0; i < view->summary->thread_count; i++)
+        count_include(&measure.whole, view->summary->threads[i].count);
+    draw_amount(&pen, view, measure, entry->count);
+    pen_right(&pen, SHARE_WIDTH, ROLE_TEXT,
+              entry->cpu_share < 0 ? "" : format_share(entry->cpu_share).text);
+    pen_right(&pen, SHARE_WIDTH, ROLE_DIM,
+              entry->off_cpu_share < 0 ? "" : format_share(entry->off_cpu_share).text);
+    int32_t pid = 0, tid = 0;
+    choice_of(row, &pid, &tid);
+    pen_right(&pen, ID_WIDTH + 1, ROLE_DIM, format_id(tid ? tid : pid).text);
+    pen_left(&pen, 4, ROLE_KEY, is_chosen(view, row) ? "  ●" : "");
+    struct pen name = pen_take(&pen, NAME_WIDTH);
+    if (row->kind == ROW_EVERYTHING)
+        pen_write(&name, ROLE_STRONG, "Everything");
+    else if (row->kind == ROW_PROCESS)
+        pen_format(&name, ROLE_STRONG, "%.16s", entry->thread->process_name);
+    else
+        pen_format(&name, entry->thread->ended ? ROLE_DIM : ROLE_TEXT, "  %.16s",
+                   entry->thread->name);
+    if (row->kind == ROW_THREAD && entry->thread->ended)
+        pen_write(&pen, ROLE_WARNING, "exited");
+    else if (row->kind == ROW_THREAD)
+        pen_bar(&pen, MIN(pen_room(&pen) - 1, 30), ROLE_TREND, entry->cpu_share);
+}
+
+static bool act(struct screen *screen, struct view *view, enum action action)
+{
+    const struct row *row = screen_row(screen);
+    if (action != ACTION_OPEN || !row)
+        return false;
+    choice_of(row, &view->pid, &view->tid);
+    view_pop(view);
+    return true;
+}
+
+const struct screen_type thread_screen = {
+    .size = sizeof(struct screen),
+    .query = QUERY_FILTERS,
+    .bar = {ACTION_OPEN, ACTION_FIND, ACTION_WINDOW, ACTION_UNIT, ACTION_EVENTS},
+    .build = build,
+    .act = act,
+    .draw_heading = draw_heading,
+    .draw_columns = draw_columns,
+    .draw_row = draw_row,
+    .explain_empty = explain_no_samples,
+};
