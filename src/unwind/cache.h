@@ -1,0 +1,25 @@
+// The unwinder proper is a cache of rules, by module and file offset.
+#pragma once
+
+#include "rule.h"
+
+#include "whystall/map.h"
+#include "whystall/unwind.h"
+
+struct unwinder {
+    enum architecture architecture;
+    struct map modules;          // struct module_rules, by the module's pointer
+    struct module_rules *recent; // Most callers are in their callee's module
+    size_t rule_count;
+};
+
+struct code_place {
+    struct module *module;
+    uint64_t file_offset;
+};
+
+// The rule lasts until the cache is trimmed.
+struct rule *cached_rule(struct unwinder *unwinder, struct code_place place);
+enum role cached_role(struct unwinder *unwinder, struct code_place place);
+// Starts afresh if the cache has outgrown its limit.
+void cache_trim(struct unwinder *unwinder);

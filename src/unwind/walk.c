@@ -1,0 +1,227 @@
+// Walks one sample's stack: by the rules as far as the copied stack reaches, and from there along
+// the frame pointers that the kernel followed.
+#include "cache.h"
+#include "step.h"
+
+#include <linux/perf_event.h>
+
+// A run of the call chain's entries.
+struct chain {
+    const uint8_t *entries;
+    size_t count;
+};
+
+struct frame {
+    struct code_place place;
+    const struct rule *rule;
+    uint64_t address;
+};
+
+struct walk {
+    struct unwinder *unwinder;
+    struct module_locator locator;
+    const struct sample *sample;
+    struct frame_registers names;
+    struct stack_copy copy;
+    struct chain chain; // The user's part
+    struct registers registers;
+    struct frame frame;
+    struct code_place callee;
+    bool past_leaf;
+    struct call_stack *stack;
+};
+
+static uint64_t chain_entry(struct chain chain, size_t index)
+{
+    uint64_t entry;
+    memcpy(&entry, chain.entries + index * sizeof entry, sizeof entry);
+    return entry;
+}
+
+// The entries between the marker of this context and the next marker.
+static struct chain chain_part(const struct sample *sample, uint64_t context)
+{
+    struct chain whole = {sample->call_chain, sample->call_chain_length};
+    size_t first = 0;
+    while (first < whole.count && chain_entry(whole, first) != context)
+        first++;
+    if (first++ == whole.count)
+        return (struct chain){0};
+    size_t end = first;
+    while (end < whole.count && chain_entry(whole, end) < (uint64_t)PERF_CONTEXT_MAX)
+        end++;
+    return (struct chain){whole.entries + first * sizeof(uint64_t), end - first};
+}
+
+static bool push_address(struct call_stack *stack, uint64_t address)
+{
+    if (stack->depth == MAX_STACK_DEPTH)
+        return false;
+    stack->addresses[stack->depth++] = address;
+    return true;
+}
+
+static bool locate(const struct walk *walk, uint64_t address, struct code_place *place)
+{
+    place->module = walk->locator.locate(walk->locator.context, address, &place->file_offset);
+    return place->module;
+}
+
+// Pointer authentication signs a return address in the bits above the address space, whose width
+// the sample does not tell.
+static bool locate_signed(const struct walk *walk, struct frame *frame)
+{
+    static const uint8_t widths[] = {48, 47, 42, 39};
+    if (walk->unwinder->architecture != ARCHITECTURE_AARCH64)
+        return false;
+    for (size_t i = 0; i < COUNT_OF(widths); i++) {
+        frame->address &= (UINT64_C(1) << widths[i]) - 1;
+        if (locate(walk, frame->address, &frame->place))
+            return true;
+    }
+    return false;
+}
+
+// Makes the code at this address the current frame. False if there is none.
+static bool enter_frame(struct walk *walk, uint64_t address, bool is_return_address)
+{
+    struct frame frame = {.address = address - is_return_address};
+    if (!locate(walk, frame.address, &frame.place) && !locate_signed(walk, &frame))
+        return false;
+    frame.rule = cached_rule(walk->unwinder, frame.place);
+    // A handler returns to the start of the signal trampoline, which never called it.
+    if (frame.rule->kind == RULE_SIGNAL)
+        frame.address += is_return_address;
+    walk->callee = walk->frame.place;
+    walk->frame = frame;
+    return true;
+}
+
+static bool add_caller(struct walk *walk, uint64_t address, bool is_return_address)
+{
+    return walk->stack->depth < MAX_STACK_DEPTH && enter_frame(walk, address, is_return_address) &&
+           push_address(walk->stack, walk->frame.address);
+}
+
+static bool keeps_frame_pointer(const struct rule *rule)
+{
+    return rule->kind == RULE_NONE || rule->has_frame_record;
+}
+
+static bool is_first_function(struct walk *walk)
+{
+    const struct frame *frame = &walk->frame;
+    if (frame->rule->kind == RULE_OUTERMOST)
+        return true;
+    // Frame pointers end in a C library that keeps none. Every such stack stops there, so that all
+    // have one root, however much of them was copied.
+    if (!walk->chain.count || !walk->callee.module || frame->rule->has_frame_record)
+        return false;
+    enum role role = cached_role(walk->unwinder, frame->place);
+    return role == ROLE_STARTER ||
+           (role != ROLE_MAIN && cached_role(walk->unwinder, walk->callee) == ROLE_MAIN);
+}
+
+// Which of the chain's entries came from the record that the frame pointer now leads to, or 0.
+static size_t place_in_chain(const struct walk *walk)
+{
+    uint64_t record, wanted;
+    if (!walk->past_leaf)
+        return 1;
+    if (!register_value(&walk->sample->registers, walk->names.frame_pointer, &record) ||
+        !register_value(&walk->registers, walk->names.frame_pointer, &wanted))
+        return 0;
+    for (size_t index = 1; index < walk->chain.count; index++) {
+        if (record == wanted)
+            return index;
+        if (!stack_copy_read(&walk->copy, record, &record))
+            break;
+    }
+    return 0;
+}
+
+enum ending { ENDED_AT_FIRST, ENDED_WITH_GAP, ENDED_EARLY };
+
+// Past a function with no frame record, the chain has lost at least that function's caller.
+static enum ending follow_chain(struct walk *walk)
+{
+    bool has_gap = false;
+    for (size_t i = place_in_chain(walk); i && i < walk->chain.count; i++) {
+        bool skips = !keeps_frame_pointer(walk->frame.rule);
+        if (!add_caller(walk, chain_entry(walk->chain, i), true))
+            break;
+        has_gap |= skips;
+        if (is_first_function(walk))
+            return has_gap ? ENDED_WITH_GAP : ENDED_AT_FIRST;
+    }
+    return has_gap ? ENDED_WITH_GAP : ENDED_EARLY;
+}
+
+static enum ending follow_rules(struct walk *walk)
+{
+    while (!is_first_function(walk)) {
+        const struct rule *rule = walk->frame.rule;
+        if (!step_to_caller(rule, walk->names, &walk->copy, &walk->registers))
+            return follow_chain(walk);
+        walk->past_leaf = true;
+        if (!add_caller(walk, walk->registers.values[walk->names.program_counter],
+                        rule->kind != RULE_SIGNAL))
+            return ENDED_EARLY;
+    }
+    return ENDED_AT_FIRST;
+}
+
+static bool walk_user_stack(struct walk *walk, uint64_t start)
+{
+    if (walk->sample->in_kernel && !push_address(walk->stack, start))
+        return false;
+    if (register_value(&walk->registers, walk->names.stack_pointer, &walk->copy.address))
+        walk->copy.size = walk->sample->stack_size;
+    // Code that is in no known mapping may still keep a frame pointer.
+    static const struct rule no_rule = {.kind = RULE_NONE};
+    walk->frame.rule = &no_rule;
+    enter_frame(walk, start, false);
+    enum ending ending = follow_rules(walk);
+    if (ending == ENDED_EARLY && walk->frame.place.module)
+        return cached_role(walk->unwinder, walk->frame.place) == ROLE_FIRST;
+    return ending == ENDED_AT_FIRST;
+}
+
+static void add_kernel_frames(const struct sample *sample, struct call_stack *stack)
+{
+    struct chain chain = chain_part(sample, (uint64_t)PERF_CONTEXT_KERNEL);
+    for (size_t i = 1; i < chain.count; i++)
+        push_address(stack, chain_entry(chain, i) - 1);
+    stack->kernel_depth = stack->depth;
+}
+
+void unwind_sample(struct unwinder *unwinder, const struct record *record,
+                   struct module_locator locator, struct call_stack *stack)
+{
+    const struct sample *sample = &record->sample;
+    stack->addresses[0] = sample->ip;
+    stack->depth = 1;
+    stack->kernel_depth = 0;
+    stack->whole = false;
+    if (sample->in_kernel)
+        add_kernel_frames(sample, stack);
+    cache_trim(unwinder);
+    struct walk walk = {
+        .unwinder = unwinder,
+        .locator = locator,
+        .sample = sample,
+        .names = frame_registers_of(unwinder->architecture),
+        .copy.bytes = sample->stack,
+        .chain = chain_part(sample, (uint64_t)PERF_CONTEXT_USER),
+        .registers = sample->registers,
+        .stack = stack,
+    };
+    uint64_t start;
+    struct code_place last;
+    if (register_value(&sample->registers, walk.names.program_counter, &start))
+        stack->whole = walk_user_stack(&walk, start);
+    else if (walk.chain.count)
+        stack->whole = walk_user_stack(&walk, chain_entry(walk.chain, 0));
+    else if (sample->in_kernel && locate(&walk, stack->addresses[stack->depth - 1], &last))
+        stack->whole = cached_role(unwinder, last) == ROLE_FIRST;
+}
