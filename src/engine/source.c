@@ -67,7 +67,7 @@ static bool read_perf_data(struct source *source, const char *path, struct error
 
 static bool read_file(struct source *source, const char *path, struct error *error)
 {
-    bool from_perf = strcmp(path, "-") == 0 || file_kind_of(path) == FILE_PERF_DATA;
+    bool from_perf = file_kind_of(path) == FILE_PERF_DATA;
     if (!(from_perf ? read_perf_data(source, path, error) : read_recording(source, path, error)))
         return false;
     if (!source->run.event_count)

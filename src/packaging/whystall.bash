@@ -46,7 +46,7 @@ _whystall() {
         [[ ${command[*]} ]] || _whystall_offer -W "$commands"
         # compgen expands its words, so only plain names may reach it.
         [[ ${command[*]} =~ ^(|record|report)$ ]] &&
-            _whystall_offer -W "$(ps -eo comm= | grep -xE '[[:alnum:]_.+-]+' | sort -u)"
+            _whystall_offer -W "$(grep -shxE '[[:alnum:]_.+-]+' /proc/[0-9]*/comm | sort -u)"
         [[ ${command[*]} =~ ^(open|report|diff)$ ]] && _whystall_files -f
         ;;
     esac

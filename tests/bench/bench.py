@@ -1,0 +1,162 @@
+"""Runs whystall and perf on the same work, in turns, and prints ratios of medians of five.
+
+usage: bench.py WHYSTALL [python|jvm|file|slowdown|stacks|scale]...
+"""
+
+import os
+import re
+import statistics
+import sys
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+
+import targets
+from console import Console, cpu_seconds
+from targets import PYTHON, run_measured, running
+
+ROUNDS = 5
+INSTRUCTION = r"\b(mov|cmp|test|lea|bswap)\w* +[%$(\-0-9]"
+INTERPRETER = "_PyEval_EvalFrameDefault"
+
+Figures = dict[str, float]
+
+
+def compare(ours: Callable[[], Figures], theirs: Callable[[], Figures], goals: Figures) -> None:
+    rounds = [(ours(), theirs()) for _ in range(ROUNDS)]
+    for name, goal in goals.items():
+        mine, perfs = (statistics.median(pair[side][name] for pair in rounds) for side in (0, 1))
+        print(f"{name:44} {mine:9.3f} {perfs:9.3f} {mine / perfs:7.3f} {goal:6.2f}"
+              f"  {'met' if mine <= goal * perfs else 'MISSED'}", flush=True)
+
+
+def open_hottest(command: list[object], function: str, key: str, source: str) -> Figures:
+    """Opens the top function the moment that it is listed, so nothing was prepared at leisure."""
+    with Console(*command) as console:
+        listed = console.wait_for(function)
+        console.press(key)
+        assembly = console.wait_for(INSTRUCTION)
+        # perf shows source and assembly together.
+        lines = console.wait_for(source) if source else assembly
+        console.press("q")
+        console.wait_for(r"Overhead|\btrend\b")
+        console.press(key)
+        again = console.wait_for(INSTRUCTION)
+        console.watch(0.5)
+        return {"list": listed, "assembly": assembly, "lines": lines, "again": again,
+                "memory": console.peak_bytes / 1e6}
+
+
+def compare_listing(whystall: Path, pid: int, function: str, source: str,
+                    rows: dict[str, tuple[str, float]]) -> None:
+    def named(figures: Figures) -> Figures:
+        return {name: figures[figure] for name, (figure, _) in rows.items()}
+
+    compare(lambda: named(open_hottest([whystall, pid], function, "\r", source)),
+            lambda: named(open_hottest(["perf", "top", "-p", pid], function, "a", "")),
+            {name: goal for name, (_, goal) in rows.items()})
+
+
+def bench_python(whystall: Path, _: Path) -> None:
+    with running(PYTHON, "-c", targets.DICTIONARY_LOOP) as target:
+        compare_listing(whystall, target.pid, INTERPRETER, "", {
+            "python: start to the first list (s)": ("list", 0.1),
+            "python: Enter to the listing (s)": ("assembly", 0.1)})
+
+
+def bench_jvm(whystall: Path, folder: Path) -> None:
+    (folder / "Swap.java").write_text(targets.JAVA_COPY)
+    run_measured("javac", folder / "Swap.java")
+    with running("java", "-cp", folder, "Swap") as target:
+        compare_listing(whystall, target.pid, "conjoint_swap", r"\.[ch]pp:\d+", {
+            "libjvm: Enter to assembly (s)": ("assembly", 0.02),
+            "libjvm: Enter to lines (s)": ("lines", 0.2),
+            "libjvm: opening it again (s)": ("again", 0.05),
+            "libjvm: peak memory, with children (MB)": ("memory", 0.7)})
+
+
+def bench_file(whystall: Path, folder: Path) -> None:
+    with running(PYTHON, "-c", targets.MIXED_WORK) as target:
+        data = targets.record_with_perf(folder / "perf.data", target.pid, 200_000)
+    for name, flags, verb, goal in (("report on 200,000 samples (s)", [], "report", 0.33),
+                                    ("annotate every function (s)", ["--all"], "annotate", 0.05)):
+        compare(lambda: {name: run_measured(whystall, "report", *flags, data)[0]},
+                lambda: {name: run_measured("perf", verb, "--stdio", "-i", data)[0]}, {name: goal})
+
+
+def bench_slowdown(whystall: Path, _: Path) -> None:
+    name = "the target's slowdown (%)"
+    with running(PYTHON, "-c", targets.STOPWATCH) as target:
+        def lap() -> float:
+            assert target.stdin and target.stdout
+            target.stdin.write("go\n")
+            return float(target.stdout.readline())
+
+        def slowdown(*command: object) -> Figures:
+            alone = [lap() for _ in range(20)]
+            with Console(*command) as console:
+                while not re.search(INTERPRETER, console.text()):
+                    lap()
+                    console.read(0)
+                watched = []
+                for _ in range(40):
+                    watched.append(lap())
+                    console.read(0)
+            alone += [lap() for _ in range(20)]
+            return {name: 100 * (statistics.median(watched) / statistics.median(alone) - 1)}
+
+        compare(lambda: slowdown(whystall, target.pid),
+                lambda: slowdown("perf", "top", "-p", target.pid), {name: 0.8})
+
+
+def bench_stacks(whystall: Path, _: Path) -> None:
+    name, seconds = "DWARF stacks at 4 kHz (share of a core)", 6
+
+    def load(*command: object) -> Figures:
+        with Console(*command, "--call-graph", "dwarf", "-F", 4000, "-p", target.pid) as console:
+            console.wait_for(INTERPRETER)
+            console.watch(3)
+            before = cpu_seconds(console.pid)
+            console.watch(seconds)
+            if command[0] == whystall and "lost" in console.text():
+                raise RuntimeError(f"samples were lost:\n{console.text()}")
+            return {name: (cpu_seconds(console.pid) - before) / seconds}
+
+    with running(PYTHON, "-c", targets.MIXED_WORK) as target:
+        compare(lambda: load(whystall), lambda: load("perf", "top"), {name: 0.1})
+
+
+def bench_scale(whystall: Path, folder: Path) -> None:
+    def cost(samples: int = 20_000, symbols: int = 0, statements: int = 100,
+             threads: int = 1) -> list[float]:
+        with running(targets.build_synthetic(folder, symbols, statements, threads)) as target:
+            data = targets.record_with_perf(folder / "scale.data", target.pid, samples)
+        rounds = [run_measured(whystall, "report", "--all", data) for _ in range(ROUNDS)]
+        return [statistics.median(figures) for figures in zip(*rounds)]
+
+    print(f"\n{'ten times the':30} {'time':>21} {'peak memory':>25}")
+    for what, usual in (("samples", 200_000), ("threads", 50), ("symbols", 45_000),
+                        ("statements", 1000)):
+        (time, memory), (more_time, more_memory) = (cost(**{what: usual * n}) for n in (1, 10))
+        print(f"{what + f' (from {usual:,})':30} {time:6.3f} to {more_time:6.3f} s"
+              f" {more_time / time:4.1f}x {memory / 1e6:5.0f} to {more_memory / 1e6:4.0f} MB"
+              f" {more_memory / memory:4.1f}x", flush=True)
+
+
+BENCHMARKS = {"python": bench_python, "jvm": bench_jvm, "file": bench_file,
+              "slowdown": bench_slowdown, "stacks": bench_stacks, "scale": bench_scale}
+
+
+def main() -> None:
+    if len(sys.argv) < 2 or not set(sys.argv[2:]) <= set(BENCHMARKS):
+        sys.exit(__doc__)
+    print(f"{'':44} {'whystall':>9} {'perf':>9} {'ratio':>7} {'goal':>6}")
+    with tempfile.TemporaryDirectory(prefix="whystall-bench-") as folder:
+        # Neither tool may lean on the user's caches, settings or servers.
+        os.environ.update(HOME=folder, XDG_CONFIG_HOME=folder, DEBUGINFOD_URLS="")
+        for name in sys.argv[2:] or BENCHMARKS:
+            BENCHMARKS[name](Path(sys.argv[1]).resolve(), Path(folder))
+
+
+if __name__ == "__main__":
+    main()

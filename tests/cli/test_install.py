@@ -1,0 +1,71 @@
+"""What is installed works by itself, and its manuals and completions know every option."""
+
+import re
+import subprocess
+import unittest
+
+from support.harness import ROOT, WHYSTALL, Case, words
+
+PACKAGING = ROOT / "src/packaging"
+
+
+class Install(Case):
+    def output_of(self, *command):
+        return subprocess.run(words(command), check=True, capture_output=True, text=True,
+                              cwd=self.folder, env={**self.environment, "HOME": self.folder}).stdout
+
+    def test_the_stripped_install_runs_its_demo_with_source(self):
+        prefix = self.folder / "usr"
+        self.output_of("cmake", "--install", WHYSTALL.parent, "--prefix", prefix, "--strip")
+        for path in ("man/man1/whystall.1", "bash-completion/completions/whystall",
+                     "zsh/vendor-completions/_whystall", "fish/vendor_completions.d/whystall.fish",
+                     "whystall/themes/dark.ini", "doc/whystall/copyright"):
+            self.assertTrue((prefix / "share" / path).is_file(), path)
+        terminal = self.terminal(100, 30)
+        terminal.run("env", f"TMPDIR={self.folder}", prefix / "bin/whystall", "demo")
+        terminal.expect("skip_orders", "sum_columns", "stretch_key")
+        terminal.type("/skip_orders")
+        terminal.press("Enter")
+        terminal.wait_until(lambda screen: "stretch_key" not in screen)
+        terminal.press("Enter")
+        terminal.expect("order = order->next;")
+        terminal.press("C-c")
+        terminal.wait_until(lambda _: not list(self.folder.glob("whystall-demo-*")))
+
+    def test_every_option_is_documented_and_completed(self):
+        options = re.findall(r"^ (?:-\w, )?--([a-z-]+)", self.whystall("--help").stdout, re.M)
+        self.assertGreater(len(options), 20)
+        for path, prefix in ((PACKAGING / "whystall.1", "--"), (PACKAGING / "whystall.zsh", "--"),
+                             (PACKAGING / "whystall.fish", "-l "), (ROOT / "docs/usage.md", "--")):
+            text = path.read_text().replace("\\-", "-")
+            self.assertEqual([name for name in options if prefix + name not in text], [], path)
+
+    def test_bash_completes_by_command(self):
+        def complete(*typed):
+            script = (f"source {PACKAGING}/whystall.bash; COMP_WORDS=(whystall {' '.join(typed)});"
+                      f'COMP_CWORD={len(typed)}; _whystall {WHYSTALL}; echo "${{COMPREPLY[*]}}"')
+            return self.output_of("bash", "-c", script).split()
+
+        self.assertIn("doctor", complete("doc"))
+        self.assertEqual(complete("diff", "--f"), ["--format", "--fail-above"])
+        self.assertEqual(complete("report", "-e", "l1"), ["l1_miss"])
+
+    def test_fish_completes(self):
+        self.need("fish")
+        script = f"source {PACKAGING}/whystall.fish; complete -C 'whystall --syntax i'"
+        self.assertIn("intel", self.output_of("fish", "-c", script))
+
+    def test_zsh_completes(self):
+        self.need("zsh")
+        (self.folder / "_whystall").write_text((PACKAGING / "whystall.zsh").read_text())
+        (self.folder / ".zshrc").write_text(
+            f"fpath=({self.folder} $fpath); autoload compinit; compinit -uD; PS1='zsh> '")
+        terminal = self.terminal()
+        terminal.run("env", f"ZDOTDIR={self.folder}", "zsh", "-d")
+        terminal.expect("zsh> ")
+        terminal.type("whystall report --synt\tin\t")
+        terminal.expect("--syntax=intel")
+
+
+if __name__ == "__main__":
+    unittest.main()
