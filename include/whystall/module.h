@@ -29,10 +29,14 @@ void module_finder_destroy(struct module_finder *finder);
 const struct search_paths *module_finder_paths(const struct module_finder *finder);
 struct download_progress module_finder_progress(struct module_finder *finder);
 void module_finder_cancel_downloads(struct module_finder *finder);
+// Takes every mapping, sampled or not. It learns where jitdump files are, and through which
+// processes a container's files can be reached once a short-lived one has gone.
+void module_finder_note_mapping(struct module_finder *finder, const struct mapping *mapping);
 
 struct module;
 
 // Never fails and never waits for the network: a module that cannot be read has only a note.
+// It reads the symbols, so open an image when it is first needed.
 struct module *module_open(struct module_finder *finder, const struct mapping *mapping,
                            uint64_t image_key);
 
@@ -57,7 +61,8 @@ bool module_label_at(struct module *module, uint64_t address, struct label *labe
 const struct global_table *module_globals(struct module *module);
 
 // The rest is for the readers of DWARF and call-frame rules. Each `open` gives a descriptor of a
-// regular file that the caller closes, or -1.
+// regular file that the caller closes, or -1. Read it with pread: its offset may be shared, and a
+// mapping of it would raise SIGBUS if the file shrank.
 
 int module_open_code_file(struct module *module);
 // The file that holds the DWARF: the code file itself or a matching separate one.

@@ -1,0 +1,170 @@
+#include "file_search.h"
+
+#include "whystall/shared.h"
+#include "whystall/text.h"
+
+#include <inttypes.h>
+#include <linux/magic.h>
+#include <sys/auxv.h>
+#include <sys/vfs.h>
+#include <unistd.h>
+
+enum { NO_GROUP = 65534 };
+
+struct elf_file *open_with_build_id(int descriptor, struct build_id id)
+{
+    struct elf_file *file = elf_file_open(descriptor);
+    if (file && build_id_equal(file->build_id, id))
+        return file;
+    shared_release(file);
+    return NULL;
+}
+
+// On these, stat() and a mapping give different devices for one file.
+static bool has_virtual_devices(int descriptor)
+{
+    struct statfs system;
+    return fstatfs(descriptor, &system) == 0 &&
+           (system.f_type == OVERLAYFS_SUPER_MAGIC || system.f_type == BTRFS_SUPER_MAGIC);
+}
+
+static bool is_mapped_file(const struct elf_file *file, const struct mapping *mapping)
+{
+    if (!elf_file_has_code(file))
+        return false;
+    if (mapping->build_id.size)
+        return build_id_equal(file->build_id, mapping->build_id);
+    return !mapping->inode || (file->status.st_ino == mapping->inode &&
+                               (!mapping->device || file->status.st_dev == mapping->device ||
+                                has_virtual_devices(file->descriptor)));
+}
+
+// Takes over the descriptor.
+static bool try_code(struct code_search *search, int descriptor, const struct mapping *mapping)
+{
+    struct elf_file *file = elf_file_open(descriptor);
+    if (is_mapped_file(file, mapping))
+        search->file = file;
+    else
+        shared_release(file);
+    return search->file != NULL;
+}
+
+static bool try_path(struct code_search *search, const struct target *target,
+                     const struct mapping *mapping)
+{
+    // Without a way to prove that this is the mapped file, it is only one that the target named.
+    bool provable = mapping->build_id.size || mapping->inode;
+    const char *path = target_inner_path(target, mapping->path);
+    int descriptor = provable ? target_open_mapped(target, path) : target_open(target, path);
+    search->saw_another |= descriptor >= 0;
+    return try_code(search, descriptor, mapping);
+}
+
+// The links in /proc reach a file that has been deleted. `map_files` takes privilege.
+static bool try_process(struct code_search *search, const struct origin *origin,
+                        struct arena *scratch)
+{
+    const struct mapping *mapping = &origin->mapping;
+    const char *proc = origin->target.proc;
+    const char *mapped = arena_format(scratch, "%s/map_files/%" PRIx64 "-%" PRIx64, proc,
+                                      mapping->start, mapping->start + mapping->size);
+    if (try_code(search, open_regular_file(mapped), mapping)) {
+        search->unproved = false;
+        return true;
+    }
+    return !search->unproved &&
+           try_code(search, open_regular_file(arena_format(scratch, "%s/exe", proc)), mapping);
+}
+
+// A process that has gone may have lived in a container that is still there.
+static bool try_containers(struct code_search *search, struct origin *origin, struct arena *arena)
+{
+    int32_t pids[REMEMBERED_CONTAINERS];
+    size_t count = finder_container_pids(origin->finder, pids);
+    for (size_t i = 0; i < count; i++) {
+        struct target neighbour;
+        target_init(&neighbour, pids[i], true, arena);
+        if (neighbour.root >= 0 && try_path(search, &neighbour, &origin->mapping)) {
+            origin->target.root = neighbour.root;
+            origin->target.root_path = neighbour.root_path;
+            return true;
+        }
+        target_deinit(&neighbour);
+    }
+    return false;
+}
+
+struct elf_file *find_code_by_build_id(const struct origin *origin, struct build_id id,
+                                       const char *cached_name)
+{
+    if (!id.size)
+        return NULL;
+    const struct module_finder *finder = origin->finder;
+    const struct mapping wanted = {.build_id = id};
+    struct code_search search = {0};
+    struct arena scratch = {0};
+    const char *by_id = build_id_path(id, &scratch), *path = origin->mapping.path;
+    for (size_t i = 0; i < finder->paths.debug_dir_count; i++) {
+        const char *const names[] = {by_id, path, text_base_name(path)};
+        for (size_t n = 0; n < COUNT_OF(names) && !search.file; n++) {
+            const char *place = arena_format(&scratch, "%s/%s", finder->paths.debug_dirs[i], names[n]);
+            try_code(&search, open_regular_file(place), &wanted);
+        }
+    }
+    if (!search.file && finder->perf_cache) {
+        const char *entry = arena_format(&scratch, "%s/%s", finder->perf_cache, by_id);
+        // In an old cache the entry is the file itself.
+        if (!try_code(&search, open_regular_file(entry), &wanted))
+            try_code(&search, open_regular_file(arena_format(&scratch, "%s/%s", entry, cached_name)),
+                     &wanted);
+    }
+    arena_deinit(&scratch);
+    return search.file;
+}
+
+struct code_search find_code_file(struct origin *origin, struct arena *arena)
+{
+    const struct mapping *mapping = &origin->mapping;
+    struct target *target = &origin->target;
+    struct code_search search = {.unproved = !mapping->build_id.size && !mapping->inode};
+    struct arena scratch = {0};
+    bool found = (target->found && try_process(&search, origin, &scratch)) ||
+                 try_path(&search, target, mapping);
+    arena_deinit(&scratch);
+    if (!found && !target->found && !search.unproved)
+        found = try_containers(&search, origin, arena);
+    if (!found)
+        search.file = find_code_by_build_id(origin, mapping->build_id, "elf");
+    if (!search.file && !search.unproved) {
+        struct elf_file *copy = copy_file_from_memory(target, mapping);
+        search.from_memory = copy != NULL;
+        search.file = copy;
+    }
+    // With no process to ask, the paths in a file get the rights of whoever could write them.
+    if (search.file && !target->found && geteuid() == 0)
+        target->owner = (struct identity){.user = search.file->status.st_uid, .group = NO_GROUP};
+    return search;
+}
+
+// The kernel gives every 64-bit process the same one.
+static struct elf_file *copy_own_vdso(void)
+{
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): the auxiliary vector holds addresses as numbers
+    const Elf64_Ehdr *header = (const Elf64_Ehdr *)getauxval(AT_SYSINFO_EHDR);
+    if (!header)
+        return NULL;
+    return elf_file_from_bytes(header, header->e_shoff + header->e_shnum * sizeof(Elf64_Shdr));
+}
+
+struct code_search find_vdso(const struct origin *origin)
+{
+    const struct mapping *mapping = &origin->mapping;
+    struct elf_file *own = copy_own_vdso();
+    bool is_32_bit = mapping->start && mapping->start <= UINT32_MAX;
+    if (own && !is_32_bit &&
+        (origin->finder->live || build_id_equal(own->build_id, mapping->build_id)))
+        return (struct code_search){.file = own};
+    shared_release(own);
+    return (struct code_search){.file = find_code_by_build_id(origin, mapping->build_id, "vdso")};
+}

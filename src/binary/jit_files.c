@@ -1,0 +1,204 @@
+#include "jit_files.h"
+
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { CHUNK_BYTES = 1 << 18 };
+// The start of a process is known only to the second, and clocks get set.
+enum { CLOCK_SLACK_SECONDS = 3 };
+
+static struct cursor read_at(int descriptor, uint64_t offset, size_t size, struct arena *arena)
+{
+    uint8_t *bytes = arena_allocate(arena, size, 1);
+    ssize_t got = pread(descriptor, bytes, size, (off_t)offset);
+    return cursor_over(bytes, (size_t)MAX(got, 0));
+}
+
+static struct jit_load *add_load(struct jit_files *files, const struct jit_symbol *symbol)
+{
+    files->named_a_window |= jit_loads_window(files->loads, symbol->address, symbol->size) != NULL;
+    return jit_loads_add(files->loads, symbol);
+}
+
+static bool is_known(const struct jit_files *files, const struct jit_symbol *symbol)
+{
+    const struct jit_load *load = jit_loads_named(files->loads, symbol->address, 1);
+    return load && load->address == symbol->address && load->size == symbol->size &&
+           strlen(load->name) == symbol->name_length &&
+           memcmp(load->name, symbol->name, symbol->name_length) == 0;
+}
+
+static void read_map_tail(int map, uint64_t offset, uint8_t tail[MAP_TAIL_BYTES])
+{
+    size_t size = MIN(offset, MAP_TAIL_BYTES);
+    memset(tail, 0, MAP_TAIL_BYTES);
+    if (pread(map, tail, size, (off_t)(offset - size)) < 0)
+        tail[0] = 0;
+}
+
+static void read_map_lines(struct jit_files *files, int map, uint64_t size)
+{
+    while (files->map_offset < size) {
+        struct arena scratch = {0};
+        struct cursor text =
+            read_at(map, files->map_offset, MIN(size - files->map_offset, CHUNK_BYTES), &scratch);
+        size_t before = text.left;
+        for (struct jit_symbol symbol; perf_map_next(&text, &symbol);)
+            if (!is_known(files, &symbol))
+                add_load(files, &symbol);
+        arena_deinit(&scratch);
+        // Half a line waits for its end, unless it is too long to be one.
+        size_t taken = text.left == CHUNK_BYTES ? CHUNK_BYTES : before - text.left;
+        if (!taken)
+            break;
+        files->map_offset += taken;
+    }
+    read_map_tail(map, files->map_offset, files->map_tail);
+}
+
+// Anyone can create the file, and an earlier process with the same PID may have left it.
+static bool is_own_map(const struct target *target, const struct stat *status)
+{
+    return !target->found || ((status->st_uid == target->owner.user || status->st_uid == 0) &&
+                              status->st_mtime + CLOCK_SLACK_SECONDS >= target->started);
+}
+
+// The JVM writes its map anew each time, so the file is opened by name each time too.
+static void read_map(struct jit_files *files)
+{
+    const struct target *target = &files->origin->target;
+    char path[64];
+    snprintf(path, sizeof path, "/tmp/perf-%d.map", target->inner_pid);
+    int map = target_open(target, path);
+    if (map < 0)
+        return;
+    struct stat status;
+    files->saw_foreign_map = fstat(map, &status) != 0 || !is_own_map(target, &status);
+    if (!files->saw_foreign_map) {
+        uint8_t tail[MAP_TAIL_BYTES];
+        read_map_tail(map, files->map_offset, tail);
+        bool changed_in_place = (uint64_t)status.st_size == files->map_offset &&
+                                memcmp(&status.st_mtim, &files->map_changed, sizeof status.st_mtim);
+        if (status.st_ino != files->map_inode || changed_in_place ||
+            memcmp(tail, files->map_tail, sizeof tail) != 0)
+            files->map_offset = 0;
+        files->has_map = true;
+        files->map_inode = status.st_ino;
+        files->map_changed = status.st_mtim;
+        read_map_lines(files, map, (uint64_t)status.st_size);
+    }
+    close(map);
+}
+
+static void move_load(struct jit_files *files, const struct jitdump_record *record)
+{
+    struct jit_load *old = jit_loads_named(files->loads, record->old_address, 1);
+    if (!old || old->address != record->old_address)
+        return;
+    char *name = memory_copy_string(old->name);
+    struct dump_place place = old->place;
+    jit_loads_retire(files->loads, old);
+    struct jit_symbol symbol = {record->symbol.address, record->symbol.size, name, strlen(name)};
+    add_load(files, &symbol)->place = place;
+    free(name);
+}
+
+// False if the record must wait, because samples from before it may still come.
+static bool take_record(struct jit_files *files, const struct jitdump_record *record, uint64_t time)
+{
+    const struct jit_symbol *symbol = &record->symbol;
+    bool replaces = record->type == JITDUMP_MOVE ||
+                    (record->type == JITDUMP_LOAD &&
+                     jit_loads_named(files->loads, symbol->address, symbol->size));
+    if (replaces && files->dump_header.has_clock && record->time > time) {
+        files->blocked_until = record->time;
+        return false;
+    }
+    if (record->type == JITDUMP_LINES) {
+        files->lines_offset = files->dump_offset;
+        files->lines_address = symbol->address;
+    } else if (record->type == JITDUMP_MOVE) {
+        move_load(files, record);
+    } else if (record->type == JITDUMP_LOAD && symbol->name_length) {
+        uint64_t lines = files->lines_address == symbol->address ? files->lines_offset : 0;
+        add_load(files, symbol)->place = (struct dump_place){files->dump_offset, lines};
+        files->lines_offset = 0;
+    }
+    return true;
+}
+
+static void read_dump(struct jit_files *files, uint64_t time)
+{
+    struct stat status;
+    if (time < files->blocked_until || fstat(files->dump, &status) != 0)
+        return;
+    files->blocked_until = 0;
+    size_t wanted = CHUNK_BYTES;
+    for (bool more = true; more && files->dump_offset < (uint64_t)status.st_size;) {
+        struct arena scratch = {0};
+        uint64_t start = files->dump_offset, left = (uint64_t)status.st_size - start;
+        struct cursor bytes = read_at(files->dump, start, MIN(wanted, left), &scratch);
+        size_t size = bytes.left, first_size = jitdump_record_size(bytes);
+        struct jitdump_record record;
+        while (jitdump_next(&bytes, &record) && take_record(files, &record, time))
+            files->dump_offset = start + (size - bytes.left);
+        bool needs_more_room = first_size > wanted && first_size <= left;
+        more = !files->blocked_until && (files->dump_offset > start || needs_more_room);
+        wanted = needs_more_room ? first_size : CHUNK_BYTES;
+        arena_deinit(&scratch);
+    }
+}
+
+static void open_dump(struct jit_files *files, const char *path)
+{
+    const struct target *target = &files->origin->target;
+    int dump = path ? target_open(target, target_inner_path(target, path)) : -1;
+    if (dump < 0)
+        return;
+    struct arena scratch = {0};
+    if (jitdump_read_header(read_at(dump, 0, JITDUMP_HEADER_BYTES, &scratch),
+                            &files->dump_header)) {
+        files->dump = dump;
+        files->dump_offset = files->dump_header.size;
+    } else {
+        close(dump);
+    }
+    arena_deinit(&scratch);
+}
+
+void jit_files_read(struct jit_files *files, uint64_t time)
+{
+    if (files->dump < 0) {
+        struct arena scratch = {0};
+        const struct origin *origin = files->origin;
+        open_dump(files, finder_jitdump_of(origin->finder, origin->mapping.pid, &scratch));
+        arena_deinit(&scratch);
+    }
+    if (files->dump >= 0)
+        read_dump(files, time);
+    // A jitdump that has anything in it says all that the map does, and more.
+    if (files->dump < 0 || files->dump_offset == files->dump_header.size)
+        read_map(files);
+}
+
+bool jit_files_read_record(const struct jit_files *files, uint64_t offset,
+                           struct jitdump_record *record, struct arena *arena)
+{
+    if (!offset)
+        return false;
+    uint32_t size = jitdump_record_size(read_at(files->dump, offset, JITDUMP_PREFIX_BYTES, arena));
+    struct cursor bytes = read_at(files->dump, offset, size, arena);
+    return jitdump_next(&bytes, record);
+}
+
+void jit_files_init(struct jit_files *files, const struct origin *origin, struct jit_loads *loads)
+{
+    *files = (struct jit_files){.origin = origin, .loads = loads, .dump = -1};
+}
+
+void jit_files_deinit(struct jit_files *files)
+{
+    if (files->dump >= 0)
+        close(files->dump);
+}

@@ -1,0 +1,34 @@
+// Follows the perf map and the jitdump of a process as they appear and grow.
+#pragma once
+
+#include "jit_loads.h"
+#include "origin.h"
+
+enum { MAP_TAIL_BYTES = 64 };
+
+struct jit_files {
+    const struct origin *origin;
+    struct jit_loads *loads;
+    bool named_a_window; // Set when a name arrives for code that was sampled without one
+
+    bool has_map, saw_foreign_map;
+    ino_t map_inode;
+    uint64_t map_offset;
+    uint8_t map_tail[MAP_TAIL_BYTES]; // What is before that offset, to notice a rewritten map
+    struct timespec map_changed;
+
+    int dump; // Or -1
+    struct jitdump_header dump_header;
+    uint64_t dump_offset;
+    uint64_t blocked_until; // The time of the next record, if that has been held back
+    uint64_t lines_offset, lines_address; // Of the lines that wait for their load
+};
+
+void jit_files_init(struct jit_files *files, const struct origin *origin, struct jit_loads *loads);
+void jit_files_deinit(struct jit_files *files);
+
+// Takes in what is new. A jitdump has times, so it replaces no load later than `time`.
+void jit_files_read(struct jit_files *files, uint64_t time);
+// False if the record is not there.
+bool jit_files_read_record(const struct jit_files *files, uint64_t offset,
+                           struct jitdump_record *record, struct arena *arena);

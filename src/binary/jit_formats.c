@@ -1,0 +1,196 @@
+#include "jit_formats.h"
+
+#include "demangle.h"
+
+#include "whystall/text.h"
+
+#include <ctype.h>
+
+#define JITDUMP_MAGIC 0x4a695444U
+// V8 signs the header's padding, and adds the size of an ELF header to its lines to suit perf.
+#define V8_SIGNATURE 0xdeadbeefU
+enum { V8_LINE_SHIFT = 0x40, FLAG_CPU_COUNTER = 1, MAX_RECORD_BYTES = 2 * MAX_JIT_CODE_BYTES };
+
+static bool has_sane_range(const struct jit_symbol *symbol)
+{
+    return symbol->size && symbol->size <= MAX_JIT_CODE_BYTES &&
+           symbol->size <= UINT64_MAX - symbol->address;
+}
+
+static void skip_blanks(struct cursor *line)
+{
+    while (line->left && isblank(*line->at))
+        cursor_u8(line);
+}
+
+// The number must be followed by a blank.
+static bool read_hex(struct cursor *line, uint64_t *value)
+{
+    skip_blanks(line);
+    if (line->left > 2 && line->at[0] == '0' && tolower(line->at[1]) == 'x')
+        cursor_u16(line);
+    size_t digits = 0;
+    for (*value = 0; line->left && isxdigit(*line->at); digits++) {
+        int digit = tolower(cursor_u8(line));
+        *value = *value << 4 | (uint64_t)(isdigit(digit) ? digit - '0' : digit - 'a' + 10);
+    }
+    return digits && digits <= 16 && line->left && isblank(*line->at);
+}
+
+bool perf_map_next(struct cursor *text, struct jit_symbol *symbol)
+{
+    for (const uint8_t *end; text->left && (end = memchr(text->at, '\n', text->left));) {
+        struct cursor line = cursor_split(text, (size_t)(end - text->at));
+        cursor_u8(text);
+        if (!read_hex(&line, &symbol->address) || !read_hex(&line, &symbol->size))
+            continue;
+        skip_blanks(&line);
+        symbol->name = (const char *)line.at;
+        symbol->name_length = strnlen(symbol->name, line.left);
+        while (symbol->name_length && isspace(line.at[symbol->name_length - 1]))
+            symbol->name_length--;
+        if (symbol->name_length && has_sane_range(symbol))
+            return true;
+    }
+    return false;
+}
+
+bool jitdump_read_header(struct cursor bytes, struct jitdump_header *header)
+{
+    uint32_t magic = cursor_u32(&bytes);
+    cursor_u32(&bytes); // Version
+    header->size = cursor_u32(&bytes);
+    cursor_u32(&bytes); // Machine
+    header->line_shift = cursor_u32(&bytes) == V8_SIGNATURE ? V8_LINE_SHIFT : 0;
+    cursor_bytes(&bytes, 12); // PID and time
+    header->has_clock = !(cursor_u64(&bytes) & FLAG_CPU_COUNTER);
+    return !bytes.failed && magic == JITDUMP_MAGIC && header->size >= JITDUMP_HEADER_BYTES;
+}
+
+uint32_t jitdump_record_size(struct cursor bytes)
+{
+    cursor_u32(&bytes);
+    uint32_t size = cursor_u32(&bytes);
+    return size >= JITDUMP_PREFIX_BYTES && size <= MAX_RECORD_BYTES ? size : 0;
+}
+
+static bool read_load(struct cursor *fields, struct jitdump_record *record)
+{
+    cursor_bytes(fields, 16); // PID, TID, and the address once more
+    record->symbol.address = cursor_u64(fields);
+    record->symbol.size = cursor_u64(fields);
+    cursor_u64(fields); // Serial number
+    record->symbol.name = cursor_string(fields);
+    record->symbol.name_length = strlen(record->symbol.name);
+    record->body = cursor_split(fields, record->symbol.size);
+    return has_sane_range(&record->symbol);
+}
+
+static bool read_move(struct cursor *fields, struct jitdump_record *record)
+{
+    cursor_bytes(fields, 16);
+    record->old_address = cursor_u64(fields);
+    record->symbol.address = cursor_u64(fields);
+    record->symbol.size = cursor_u64(fields);
+    return has_sane_range(&record->symbol);
+}
+
+bool jitdump_next(struct cursor *bytes, struct jitdump_record *record)
+{
+    uint32_t size = jitdump_record_size(*bytes);
+    if (!size || size > bytes->left)
+        return false;
+    struct cursor fields = cursor_split(bytes, size);
+    uint32_t type = cursor_u32(&fields);
+    cursor_u32(&fields);
+    *record = (struct jitdump_record){.type = JITDUMP_OTHER, .time = cursor_u64(&fields)};
+    if (type == JITDUMP_LINES) {
+        record->symbol.address = cursor_u64(&fields);
+        record->body = fields;
+    }
+    bool valid = type == JITDUMP_LINES || (type == JITDUMP_LOAD && read_load(&fields, record)) ||
+                 (type == JITDUMP_MOVE && read_move(&fields, record));
+    if (valid && !fields.failed)
+        record->type = (enum jitdump_type)type;
+    return true;
+}
+
+static int compare_lines(const void *left, const void *right)
+{
+    const struct jit_line *a = left, *b = right;
+    return COMPARE(a->address, b->address);
+}
+
+size_t jitdump_read_lines(struct cursor body, uint64_t shift, struct jit_line **lines,
+                          struct arena *arena)
+{
+    enum { SMALLEST_ENTRY = 17 };
+    uint64_t claimed = cursor_u64(&body);
+    *lines = NULL;
+    if (!cursor_holds(&body, claimed, SMALLEST_ENTRY))
+        return 0;
+    *lines = ARENA_NEW(arena, struct jit_line, claimed);
+    const char *file = "";
+    size_t count = 0;
+    for (; count < claimed; count++) {
+        uint64_t address = cursor_u64(&body);
+        uint32_t line = cursor_u32(&body);
+        cursor_u32(&body); // Column or discriminator
+        const char *named = cursor_string(&body);
+        if (body.failed)
+            break;
+        // The byte 0xff stands for the file before.
+        if (strcmp(named, "\xff") != 0 && strcmp(named, file) != 0)
+            file = arena_string(arena, named);
+        (*lines)[count] = (struct jit_line){.address = address + shift, .file = file, .line = line};
+    }
+    memory_sort(*lines, count, sizeof **lines, compare_lines);
+    return count;
+}
+
+// "JS:*name /path/file.js:3:14", where the sign stands for the tier.
+static const char *v8_name(const char *name, struct arena *arena)
+{
+    static const char *const tags[] = {"JS:",     "LazyCompile:", "Function:",
+                                       "Script:", "Eval:",        "InterpretedFunction:"};
+    for (size_t i = 0; i < COUNT_OF(tags); i++) {
+        if (!text_starts_with(name, tags[i]))
+            continue;
+        const char *start = name + strlen(tags[i]);
+        start += strspn(start, "*~^+'");
+        const char *place = strstr(start, " /");
+        if (!place)
+            place = strrchr(start, ' ');
+        if (place == start)
+            return arena_format(arena, "(anonymous) %s", text_base_name(place + 1));
+        return place ? arena_format(arena, "%.*s", (int)(place - start), start) : start;
+    }
+    return NULL;
+}
+
+// "long pkg.Type.method(int[], int)", or "Lpkg/Type;method([II)J".
+static const char *java_name(const char *name, struct arena *arena)
+{
+    size_t length = strcspn(name, "(");
+    const char *space = memrchr(name, ' ', length), *semicolon = memchr(name, ';', length);
+    if (name[length] && space && memchr(space, '.', length - (size_t)(space - name)))
+        return arena_format(arena, "%.*s", (int)(name + length - space - 1), space + 1);
+    if (name[0] != 'L' || !semicolon || space)
+        return NULL;
+    const char *method = semicolon + 1 + strspn(semicolon + 1, ":.");
+    char *joined = arena_format(arena, "%.*s.%.*s", (int)(semicolon - name - 1), name + 1,
+                                (int)(name + length - method), method);
+    for (char *slash = joined; (slash = strchr(slash, '/'));)
+        *slash = '.';
+    return joined;
+}
+
+const char *jit_readable_name(const char *name, struct arena *arena)
+{
+    const char *readable = v8_name(name, arena);
+    if (!readable)
+        readable = java_name(name, arena);
+    if (!readable && text_starts_with(name, "py::"))
+        readable = arena_format(arena, "%.*s", (int)strcspn(name + 4, ":"), name + 4);
+    return readable && readable[0] ? readable : readable_name(name, arena);
+}

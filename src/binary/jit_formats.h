@@ -1,0 +1,48 @@
+// The two formats in which a JIT compiler describes its code. These are pure functions on untrusted
+// bytes. What they give points into those bytes, or into the arena.
+#pragma once
+
+#include "whystall/cursor.h"
+#include "whystall/module.h"
+
+enum { MAX_JIT_CODE_BYTES = 16 << 20 };
+
+struct jit_symbol {
+    uint64_t address, size; // The size is from 1 to MAX_JIT_CODE_BYTES, and the end does not wrap
+    const char *name;       // Not terminated
+    size_t name_length;
+};
+
+// Takes the next valid "START SIZE NAME" line. False when only half a line, or nothing, is left.
+bool perf_map_next(struct cursor *text, struct jit_symbol *symbol);
+
+enum { JITDUMP_HEADER_BYTES = 40, JITDUMP_PREFIX_BYTES = 16 };
+
+struct jitdump_header {
+    uint32_t size;       // The first record starts here
+    bool has_clock;      // Times are on the samples' clock rather than the CPU's counter
+    uint64_t line_shift; // What the writer added to each line's address
+};
+
+bool jitdump_read_header(struct cursor bytes, struct jitdump_header *header);
+
+enum jitdump_type { JITDUMP_LOAD, JITDUMP_MOVE, JITDUMP_LINES, JITDUMP_OTHER };
+
+struct jitdump_record {
+    enum jitdump_type type; // JITDUMP_OTHER also for one that is damaged inside
+    uint64_t time;
+    struct jit_symbol symbol; // A move has no name, and lines have only the address
+    uint64_t old_address;     // Of a move
+    struct cursor body;       // A load's code, or the entries for jitdump_read_lines()
+};
+
+// The size of the record that starts here, or 0 if that is cut off or impossible.
+uint32_t jitdump_record_size(struct cursor bytes);
+// Takes the next record. False, with nothing taken, when no whole one is left.
+bool jitdump_next(struct cursor *bytes, struct jitdump_record *record);
+// The lines of a JITDUMP_LINES record, by address. `shift` is added to each address.
+size_t jitdump_read_lines(struct cursor body, uint64_t shift, struct jit_line **lines,
+                          struct arena *arena);
+
+// The function's name without what V8, the JVM or Python put around it.
+const char *jit_readable_name(const char *name, struct arena *arena);

@@ -1,0 +1,85 @@
+#include "kallsyms.h"
+
+#include "target.h"
+
+#include "whystall/shared.h"
+#include "whystall/system.h"
+
+#include <ctype.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { MAX_FILE_BYTES = 256 << 20, FIRST_LINES_BYTES = 1 << 16 };
+// The list has no sizes, so the last function of a module would otherwise reach to the next module.
+enum { MAX_FUNCTION_BYTES = 1 << 17 };
+
+struct reading {
+    struct kernel_symbols symbols;
+    const char *anchor_name;
+};
+
+// "ADDRESS TYPE NAME", and then "\t[MODULE]" or nothing. strtoull would double the time.
+static void read_line(struct reading *reading, char *line)
+{
+    uint64_t address = 0;
+    for (; isxdigit((unsigned char)*line); line++)
+        address = address << 4 | (uint64_t)(*line <= '9' ? *line - '0' : (*line | ' ') - 'a' + 10);
+    if (!address || line[0] != ' ' || !line[1] || line[2] != ' ')
+        return;
+    char type = line[1], *name = line + 3;
+    name[strcspn(name, "\t")] = '\0';
+    if (strcmp(name, reading->anchor_name) == 0)
+        reading->symbols.anchor = address;
+    struct symbol_table *table = reading->symbols.table;
+    if (!strchr("tTwW", type) || name[0] == '$')
+        return;
+    // Marks such as __sched_text_start share their address with a function.
+    bool is_mark = name[0] == '_' && (strstr(name, "text") || text_starts_with(name, "__pfx_"));
+    // Every local symbol counts as being from one file, so namesakes leave cold parts apart.
+    VECTOR_PUSH(&table->functions, (struct symbol){.address = address,
+                                                   .name = arena_string(shared_arena(table), name),
+                                                   .unit = type == 't',
+                                                   .is_label = is_mark});
+}
+
+static void give_sizes(struct symbol_table *table)
+{
+    struct symbol *all = table->functions.items;
+    for (size_t i = 0; i < table->functions.count; i++) {
+        uint64_t room = i + 1 < table->functions.count ? all[i + 1].address - all[i].address
+                                                       : UINT64_MAX - all[i].address;
+        all[i].size = MIN(room, MAX_FUNCTION_BYTES);
+    }
+    for (size_t i = 0; i < table->parts.count; i++)
+        symbol_table_function_at(table, table->parts.items[i].address, &table->parts.items[i]);
+}
+
+// Reading it all takes the kernel tens of milliseconds, even when it shows only zeros.
+static bool read_unless_hidden(int descriptor, struct text *text)
+{
+    system_read_descriptor(descriptor, FIRST_LINES_BYTES, text);
+    bool hidden = strstr(text_string(text), "0000000000000000 T ") != NULL;
+    return !hidden && system_read_descriptor(descriptor, MAX_FILE_BYTES, text);
+}
+
+struct kernel_symbols kallsyms_read(const char *path, const char *anchor_name)
+{
+    struct reading reading = {.anchor_name = anchor_name};
+    int descriptor = open_regular_file(path);
+    if (descriptor < 0)
+        return reading.symbols;
+    struct text text = {0};
+    struct symbol_table *table = reading.symbols.table = symbol_table_create();
+    if (read_unless_hidden(descriptor, &text))
+        for (char *rest = text.bytes; rest;)
+            read_line(&reading, strsep(&rest, "\n"));
+    text_deinit(&text);
+    close(descriptor);
+    if (!table->functions.count) {
+        shared_release(table);
+        return (struct kernel_symbols){0};
+    }
+    symbol_table_finish(table);
+    give_sizes(table);
+    return reading.symbols;
+}

@@ -1,0 +1,201 @@
+#include "target.h"
+
+#include "whystall/system.h"
+#include "whystall/vector.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+enum { MAX_PROC_BYTES = 64 << 20 };
+
+static char *read_proc_file(const struct target *target, const char *name, struct arena *arena)
+{
+    struct text contents = {0};
+    system_read_file(arena_format(arena, "%s/%s", target->proc, name), MAX_PROC_BYTES, &contents);
+    char *copy = arena_string(arena, text_string(&contents));
+    text_deinit(&contents);
+    return copy;
+}
+
+static const char *read_proc_link(const struct target *target, const char *name,
+                                  struct arena *arena)
+{
+    char link[64], path[PATH_MAX];
+    snprintf(link, sizeof link, "%s/%s", target->proc, name);
+    ssize_t length = readlink(link, path, sizeof path);
+    return length > 1 ? arena_format(arena, "%.*s", (int)length, path) : "";
+}
+
+static int open_root_of(int32_t thread)
+{
+    char path[64];
+    snprintf(path, sizeof path, "/proc/%d/root", thread);
+    return open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+}
+
+// A main thread that has exited has no root or memory any more, while the others do.
+static int open_root(int32_t pid, int32_t *thread)
+{
+    int root = open_root_of(*thread = pid);
+    char path[64];
+    snprintf(path, sizeof path, "/proc/%d/task", pid);
+    DIR *threads = root < 0 ? opendir(path) : NULL;
+    if (!threads)
+        return root;
+    for (struct dirent *entry; root < 0 && (entry = readdir(threads));)
+        root = open_root_of(*thread = (int32_t)strtol(entry->d_name, NULL, 10));
+    closedir(threads);
+    return root;
+}
+
+static bool same_file(const char *ours, const char *theirs)
+{
+    struct stat a, b;
+    return stat(ours, &a) == 0 && stat(theirs, &b) == 0 && a.st_dev == b.st_dev &&
+           a.st_ino == b.st_ino;
+}
+
+// The numbers on one line of /proc/PID/status.
+static size_t status_numbers(const char *status, const char *label, uint32_t **numbers,
+                             struct arena *arena)
+{
+    VECTOR(uint32_t) found = {0};
+    const char *line = strstr(status, label);
+    for (const char *at = line ? line + strlen(label) : "";;) {
+        at += strspn(at, " \t");
+        if (*at < '0' || *at > '9')
+            break;
+        char *end;
+        VECTOR_PUSH(&found, (uint32_t)strtoul(at, &end, 10));
+        at = end;
+    }
+    size_t count = found.count;
+    *numbers = VECTOR_COPY_TO_ARENA(&found, arena);
+    VECTOR_DEINIT(&found);
+    return count;
+}
+
+static bool read_status(struct target *target, struct arena *scratch, struct arena *arena)
+{
+    const char *status = read_proc_file(target, "status", scratch);
+    uint32_t *users, *groups, *others, *pids;
+    if (status_numbers(status, "\nUid:", &users, scratch) < 2 ||
+        status_numbers(status, "\nGid:", &groups, scratch) < 2)
+        return false;
+    // Of the real and the effective user, the one that is not root.
+    size_t weaker = users[0] ? 0 : 1;
+    size_t other_count = status_numbers(status, "\nGroups:", &others, arena);
+    target->owner = (struct identity){users[weaker], groups[weaker], others, other_count};
+    size_t depth = status_numbers(status, "\nNStgid:", &pids, scratch);
+    if (depth)
+        target->inner_pid = (int32_t)pids[depth - 1];
+    return true;
+}
+
+static time_t read_start(const struct target *target, struct arena *scratch)
+{
+    enum { FIELDS_FROM_NAME_TO_START = 20 };
+    const char *at = strrchr(read_proc_file(target, "stat", scratch), ')');
+    for (int i = 0; at && i < FIELDS_FROM_NAME_TO_START; i++)
+        at = strchr(at + 1, ' ');
+    struct timespec uptime;
+    if (!at || clock_gettime(CLOCK_BOOTTIME, &uptime) != 0)
+        return 0;
+    return time(NULL) - uptime.tv_sec + strtol(at, NULL, 10) / sysconf(_SC_CLK_TCK);
+}
+
+void target_init(struct target *target, int32_t pid, bool live, struct arena *arena)
+{
+    *target = (struct target){.pid = pid,
+                              .inner_pid = pid,
+                              .proc = "",
+                              .root = -1,
+                              .root_path = "",
+                              .directory = "",
+                              .owner = {.user = geteuid(), .group = getegid()}};
+    int32_t thread = pid;
+    int root = live && pid > 0 ? open_root(pid, &thread) : -1;
+    if (root < 0)
+        return;
+    struct arena scratch = {0};
+    target->proc = arena_format(arena, "/proc/%d", thread);
+    target->found = read_status(target, &scratch, arena);
+    bool shares_our_root =
+        same_file("/", arena_format(&scratch, "%s/root", target->proc)) &&
+        same_file("/proc/self/ns/mnt", arena_format(&scratch, "%s/ns/mnt", target->proc));
+    if (target->found && !shares_our_root)
+        target->root = root;
+    else
+        close(root);
+    if (target->found) {
+        target->root_path = read_proc_link(target, "root", arena);
+        target->directory = target_inner_path(target, read_proc_link(target, "cwd", arena));
+        target->started = read_start(target, &scratch);
+    }
+    arena_deinit(&scratch);
+}
+
+void target_deinit(struct target *target)
+{
+    if (target->root >= 0)
+        close(target->root);
+    target->root = -1;
+}
+
+const char *target_inner_path(const struct target *target, const char *path)
+{
+    size_t length = strlen(target->root_path);
+    return text_starts_with(path, target->root_path) && path[length] == '/' ? path + length : path;
+}
+
+// "START-END PERMISSIONS OFFSET DEVICE INODE PATH"
+static bool parse_mapping(char *line, struct target_mapping *mapping)
+{
+    static const char deleted[] = " (deleted)";
+    char *at;
+    mapping->start = strtoull(line, &at, 16);
+    if (*at != '-')
+        return false;
+    mapping->end = strtoull(at + 1, &at, 16);
+    if (strlen(at) < sizeof " rwxp")
+        return false;
+    mapping->readable = at[1] == 'r';
+    mapping->writable = at[2] == 'w';
+    mapping->file_offset = strtoull(at + strlen(" rwxp"), &at, 16);
+    at += strspn(at, " ");
+    mapping->inode = strtoull(at + strcspn(at, " "), &at, 10);
+    at += strspn(at, " ");
+    if (text_ends_with(at, deleted))
+        at[strlen(at) - strlen(deleted)] = '\0';
+    mapping->path = at;
+    return true;
+}
+
+size_t target_read_mappings(const struct target *target, struct target_mapping **mappings,
+                            struct arena *arena)
+{
+    VECTOR(struct target_mapping) found = {0};
+    char *rest = target->found ? read_proc_file(target, "maps", arena) : NULL;
+    while (rest) {
+        struct target_mapping mapping;
+        if (parse_mapping(strsep(&rest, "\n"), &mapping))
+            VECTOR_PUSH(&found, mapping);
+    }
+    size_t count = found.count;
+    *mappings = VECTOR_COPY_TO_ARENA(&found, arena);
+    VECTOR_DEINIT(&found);
+    return count;
+}
+
+int target_open_memory(const struct target *target)
+{
+    char path[64];
+    snprintf(path, sizeof path, "%s/mem", target->proc);
+    return target->found ? open(path, O_RDONLY | O_CLOEXEC) : -1;
+}
