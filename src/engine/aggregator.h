@@ -40,8 +40,8 @@ struct aggregator {
 };
 
 void aggregator_start(struct aggregator *aggregator);
-// For any thread. Takes a void pointer, so that it can be a callback.
-void aggregator_wake(void *aggregator);
+// For any thread. The context is the aggregator, so that this can be a callback.
+void aggregator_wake(void *context);
 // Gives the source back to the caller, with every sample counted. Waits for a save.
 void aggregator_stop(struct aggregator *aggregator);
 

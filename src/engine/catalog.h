@@ -13,10 +13,11 @@ void catalog_destroy(struct catalog *catalog);
 
 // Modules can be opened from here on.
 void catalog_start(struct catalog *catalog, enum architecture architecture);
-// For the profile's thread. `forget` is told of each module before it goes.
+// For the profile's thread.
 struct symbolizer catalog_symbolizer(struct catalog *catalog);
+// The listener is told of each module before it goes.
 void catalog_on_forget(struct catalog *catalog,
-                       void (*forget)(void *context, const struct module *module), void *context);
+                       void (*listener)(void *context, const struct module *module), void *context);
 // For the profile's thread. Opens the module if need be, and lends it.
 struct module *catalog_open(struct catalog *catalog, const struct image *image);
 

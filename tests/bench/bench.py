@@ -78,9 +78,9 @@ def bench_jvm(whystall: Path, folder: Path) -> None:
 def bench_file(whystall: Path, folder: Path) -> None:
     with running(PYTHON, "-c", targets.MIXED_WORK) as target:
         data = targets.record_with_perf(folder / "perf.data", target.pid, 200_000)
-    for name, flags, verb, goal in (("report on 200,000 samples (s)", [], "report", 0.33),
-                                    ("annotate every function (s)", ["--all"], "annotate", 0.05)):
-        compare(lambda: {name: run_measured(whystall, "report", *flags, data)[0]},
+    for name, flags, verb, goal in (("report on 200,000 samples (s)", "", "report", 0.33),
+                                    ("annotate every function (s)", "--all", "annotate", 0.05)):
+        compare(lambda: {name: run_measured(whystall, "report", *flags.split(), data)[0]},
                 lambda: {name: run_measured("perf", verb, "--stdio", "-i", data)[0]}, {name: goal})
 
 

@@ -58,7 +58,8 @@ class Soak(Case):
             self.step(terminal, chance)
             self.assertFalse(status.exists(), errors.read_text())
             time.sleep(chance.random() / 20)  # A typist's pace: nothing depends on it
-        self.assertLess(len(os.listdir(f"/proc/{int(pid.read_text())}/fd")), 200 + 40 * os.cpu_count())
+        descriptors = os.listdir(f"/proc/{int(pid.read_text())}/fd")
+        self.assertLess(len(descriptors), 200 + 40 * os.cpu_count())
         terminal.press("C-c")
         wait_for(lambda: status.exists() and status.read_text(), terminal.screen)
         self.assertEqual((errors.read_text(), status.read_text()), ("", "0\n"))
