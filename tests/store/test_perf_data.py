@@ -1,0 +1,231 @@
+"""The perf.data reader, on made-up files, on public ones, and on what perf records here."""
+
+import csv
+import subprocess
+import unittest
+from collections import defaultdict
+
+from store import perf_file as pf
+from support.harness import ROOT, Case, tool, words
+
+PUBLIC = ROOT.parent / "shared/perf-data"
+FORMS = (pf.file_form, pf.pipe_form)
+CYCLES = [pf.Event(1, "cycles")]
+OTHER, TIME, CYCLES_KIND, L1_MISS, LLC_MISS, MEMORY_ACCESS = "0", "1", "2", "4", "6", "10"
+
+
+class Reading(Case):
+    def read_path(self, path):
+        lines = defaultdict(list)
+        output = subprocess.run([tool("perf_records"), path], check=True, capture_output=True,
+                                text=True, errors="replace").stdout
+        for line in output.splitlines():
+            kind, *values = line.split("\t")
+            lines[kind].append(values)
+        return lines
+
+    def read(self, data):
+        path = self.folder / "perf.data"
+        path.write_bytes(data)
+        return self.read_path(path)
+
+    def totals(self, lines):
+        self.assertEqual(lines["error"] + lines["warning"], [])
+        totals = {}
+        for stream, name, _ in lines["event"]:
+            periods = [int(sample[2]) for sample in lines["sample"] if sample[0] == stream]
+            totals[name] = (len(periods), sum(periods))
+        return totals
+
+    def perf(self, *arguments, **options):
+        return subprocess.run(words(["perf", *arguments]), cwd=self.folder, capture_output=True,
+                              env={**self.environment, "HOME": str(self.folder)}, **options)
+
+    def script(self, path, fields):
+        output = self.perf("script", "-f", "-i", path, "-F", fields, check=True).stdout
+        return [line.split() for line in output.decode().splitlines()]
+
+    def reported_totals(self, path):
+        events = self.report(path)["events"]
+        return {event["name"]: (event["samples"], event["weight"]) for event in events}
+
+
+class MadeUp(Reading):
+    def test_records_come_in_time_order_across_rounds(self):
+        rounds = [[10, 40, 20], [30, 60], [50, 70]]
+        data = b"".join(b"".join(pf.sample(1, time) for time in times) + pf.END_OF_ROUND
+                        for times in rounds)
+        for form in FORMS:
+            times = [int(sample[1]) for sample in self.read(form(CYCLES, data))["sample"]]
+            self.assertEqual(times, [10, 20, 30, 40, 50, 60, 70])
+
+    def test_unknown_records_and_tracing_data_are_skipped(self):
+        data = (pf.record(55, bytes(40)) + pf.sample(1, 1, 5) + pf.record(200, bytes(8))
+                + pf.record(66, pf.halves(16)) + bytes(16) + pf.sample(1, 2, 6))
+        for form in FORMS:
+            self.assertEqual(self.totals(self.read(form(CYCLES, data, {200: b"new"}))),
+                             {"cycles": (2, 11)})
+
+    def test_a_record_may_span_compressed_ones(self):
+        data = b"".join(pf.sample(1, time, 3) for time in range(100))
+        for aligned in (False, True):
+            lines = self.read(pf.file_form(CYCLES, pf.compressed(data, 77, aligned)))
+            self.assertEqual(self.totals(lines), {"cycles": (100, 300)})
+
+    def test_a_group_that_is_read_at_each_sample(self):
+        layout = {"fields": pf.USUAL_FIELDS | pf.READ | pf.CALLCHAIN,
+                  "read_format": pf.READ_GROUP | pf.READ_ID}
+        events = [pf.Event(1, "cycles:S", **layout), pf.Event(2, "misses:S", config=3, **layout)]
+        data = b"".join(pf.sample(1, time, 999, pf.words(2, cycles, 1, misses, 2, 2, 7, 8))
+                        for time, (cycles, misses) in enumerate([(100, 4), (250, 4), (300, 9)]))
+        lines = self.read(pf.file_form(events, data))
+        self.assertEqual(self.totals(lines), {"cycles:S": (3, 300), "misses:S": (2, 9)})
+        self.assertEqual({sample[7] for sample in lines["sample"]}, {"2"})
+
+    def test_the_types_of_core_are_one_event(self):
+        events = [pf.Event(1, "cpu_core/cycles/u", config=4 << 32),
+                  pf.Event(2, "cpu_atom/cycles/u", config=7 << 32),
+                  pf.Event(3, "dummy:HG", pf.SOFTWARE, 9)]
+        both = self.read(pf.file_form(events, pf.sample(2, 1, 1) + pf.sample(1, 2, 900)))
+        self.assertEqual(self.totals(both), {"cycles:u": (2, 901)})
+        self.assertEqual(both["event"][0][2], CYCLES_KIND)
+        one = self.read(pf.file_form(events, pf.sample(2, 1, 5)))
+        self.assertEqual(self.totals(one), {"cpu_atom/cycles/u": (1, 5)})
+
+    def test_names_and_kinds(self):
+        user = pf.EXCLUDE_KERNEL | pf.EXCLUDE_HYPERVISOR
+        events = [pf.Event(1, flags=user | 2 * pf.PRECISE), pf.Event(2, "", pf.SOFTWARE),
+                  pf.Event(3, "", pf.CACHE, 1 << 16), pf.Event(4, "", pf.RAW, 0x1234),
+                  pf.Event(5, "mem_load_retired.l3_miss:pp", pf.RAW, 0x20d1),
+                  pf.Event(6, "cpu/mem-loads,ldlat=30/P", pf.RAW, 0x1cd)]
+        data = b"".join(pf.sample(event.id, 1) for event in reversed(events))
+        self.assertEqual([event[1:] for event in self.read(pf.pipe_form(events, data))["event"]], [
+            ["cycles:upp", CYCLES_KIND], ["cpu-clock", TIME], ["L1-dcache-load-misses", L1_MISS],
+            ["raw 0x1234", OTHER], ["mem_load_retired.l3_miss:pp", LLC_MISS],
+            ["cpu/mem-loads,ldlat=30/P", MEMORY_ACCESS]])
+
+    def test_the_machine_is_the_files(self):
+        features = {pf.ARCHITECTURE: pf.string("aarch64"), pf.CACHES: pf.caches(
+            (1, "Data", "48K"), (1, "Instruction", "64K"), (2, "Unified", "2048K"))}
+        for form in FORMS:
+            self.assertEqual(self.read(form(CYCLES, pf.sample(1, 1), features))["machine"],
+                             [["2", "64", "49152", "2097152", "0"]])
+
+    def test_mappings_get_their_build_ids(self):
+        data = pf.mapping("/new") + pf.mapping("/old") + pf.mapping("/none") + pf.END_OF_ROUND * 2
+        ids = pf.build_id("/new", b"\1" * 8 + bytes(4)) + pf.build_id("/old", b"\2" * 16, False)
+        for file in (pf.file_form(CYCLES, data, {pf.BUILD_IDS: ids}),
+                     pf.pipe_form(CYCLES, data + ids)):
+            self.assertEqual(self.read(file)["mapping"],
+                             [["/new", "01" * 8 + "00" * 4], ["/old", "02" * 16], ["/none", ""]])
+
+    def test_losses_count_once(self):
+        data = pf.sideband(2, pf.words(1, 30)) + pf.sideband(13, pf.words(32))
+        for read_format, lost in ((0, "62"), (pf.READ_LOST, "32")):
+            lines = self.read(pf.file_form([pf.Event(1, read_format=read_format)], data))
+            self.assertEqual(lines["run"][0][1], lost)
+
+    def test_what_is_not_supported_is_named(self):
+        for data, name in [
+            (b"2ELIFREP" + bytes(200), "big-endian"),
+            (b"PERFFILE" + bytes(200), "first format"),
+            (pf.file_form(CYCLES, pf.record(70, pf.halves(1, 0))), "processor trace (Intel PT)"),
+            (pf.pipe_form(CYCLES, pf.record(70, pf.halves(4, 0))), "processor trace (Arm SPE)"),
+            (pf.file_form(CYCLES, pf.END_OF_ROUND, {pf.COUNTS_ONLY: b""}), "perf stat record"),
+            (pf.file_form(CYCLES, pf.END_OF_ROUND)[:150], "header"),
+            (b"PERFILE2" + pf.words(104, 144, 104, 1 << 60) + bytes(200), "header"),
+        ]:
+            self.assertIn(name, self.read(data)["error"][0][0])
+
+    def test_what_is_complete_survives(self):
+        good = pf.sample(1, 1) + pf.sample(1, 2)
+        whole = pf.file_form(CYCLES, good + pf.sample(1, 3))
+        end = whole.index(good) + len(good)
+        never_closed = whole[:48] + bytes(8) + whole[56:end]
+        two = [pf.Event(1), pf.Event(2, config=1)]
+        for data, warning in [
+            (whole[:end + 20], "cut short"),
+            (never_closed, "cut short"),
+            (pf.pipe_form(CYCLES, good + pf.sample(1, 3)[:-1]), "cut short"),
+            (pf.file_form(CYCLES, good + bytes(64)), f"damaged from byte {end}"),
+            (pf.file_form(CYCLES, good + pf.record(81, b"no zstd!")), "damaged"),
+            (pf.file_form(two, good + pf.sample(9, 3) + pf.record(9, pf.words(1))), "2 samples"),
+        ]:
+            lines = self.read(data)
+            self.assertEqual(len(lines["sample"]), 2)
+            self.assertIn(warning, lines["warning"][0][0])
+
+    def test_too_many_events_are_left_out_with_a_warning(self):
+        events = [pf.Event(n, f"e{n}", pf.RAW, n) for n in range(1, 41)]
+        lines = self.read(pf.file_form(events, b"".join(pf.sample(n, n) for n in range(1, 41))))
+        self.assertEqual(len(lines["event"]), 32)
+        self.assertIn("8 samples of the others", lines["warning"][0][0])
+
+
+@unittest.skipUnless(PUBLIC.is_dir(), "the public perf.data files are not here")
+class Public(Reading):
+    def test_totals(self):
+        expected = defaultdict(dict)
+        with open(PUBLIC / "expected.tsv") as table:
+            for row in csv.DictReader(table, delimiter="\t"):
+                expected[row["file"]][row["event"]] = (int(row["samples"]), int(row["period_sum"]))
+        for name, totals in expected.items():
+            with self.subTest(name):
+                self.assertEqual(self.totals(self.read_path(PUBLIC / name)), totals)
+                self.assertEqual(self.reported_totals(PUBLIC / name), totals)
+
+    def test_sources_and_latencies_equal_perfs(self):
+        self.need("perf")
+        path = PUBLIC / "perf.data.weight_struct"
+        theirs = [[line[0], line[1], line[-2]]
+                  for line in self.script(path, "addr,data_src,weight,ip")]
+        self.assertEqual(len(theirs), 14)
+        self.assertEqual([sample[4:7] for sample in self.read_path(path)["sample"]], theirs)
+
+
+class Fresh(Reading):
+    # It ends after so much CPU time, however busy the machine.
+    SPINNER = """#include <stdlib.h>
+        #include <time.h>
+        __attribute__((noinline)) void spin(void) { for (volatile int i = 0; i < 500000; i++); }
+        int main(void) { while (clock() < CLOCKS_PER_SEC / 12) spin(); }"""
+
+    def setUp(self):
+        super().setUp()
+        self.need("perf")
+        (self.folder / "spinner.c").write_text(self.SPINNER)
+        self.program = self.build(self.folder / "spinner.c")
+
+    def record(self, *options):
+        path = self.folder / "perf.data"
+        result = self.perf("record", "--no-bpf-event", "-e", "cpu-clock:u", *options, self.program)
+        if result.returncode:
+            self.skipTest(f"perf cannot record here: {result.stderr.decode()[:200]}")
+        if result.stdout:
+            path.write_bytes(result.stdout)
+        return path
+
+    def test_counts_equal_perfs(self):
+        for options in ("-z -s -d -g", "--call-graph dwarf", "-o - -z --call-graph dwarf",
+                        "-e page-faults/period=1/u", "-e {task-clock,page-faults}:Su"):
+            with self.subTest(options):
+                path = self.record("-N", *options.split())
+                theirs = defaultdict(lambda: (0, 0))
+                for period, name in self.script(path, "period,event"):
+                    samples, weight = theirs[name[:-1]]
+                    theirs[name[:-1]] = (samples + 1, weight + int(period))
+                self.assertEqual(self.totals(self.read_path(path)), theirs)
+                self.assertEqual(self.reported_totals(path), theirs)
+                self.assertEqual(self.report(path)["functions"][0]["name"], "spin")
+
+    def test_a_deleted_program_is_found_in_perfs_cache(self):
+        path = self.record()
+        self.assertEqual(self.read_path(path)["run"], [["spinner", "0", "1"]])
+        self.program.unlink()
+        report = self.report(path, env={**self.environment, "HOME": str(self.folder)})
+        self.assertEqual(report["functions"][0]["name"], "spin")
+        self.assertTrue(report["functions"][0]["instructions"])
+
+
+if __name__ == "__main__":
+    unittest.main()
