@@ -1,0 +1,75 @@
+#include "draft.h"
+
+#include "paths.h"
+
+void draft_deinit(struct draft *draft)
+{
+    VECTOR_DEINIT(&draft->files);
+    VECTOR_DEINIT(&draft->scopes);
+    VECTOR_DEINIT(&draft->rows);
+    VECTOR_DEINIT(&draft->types);
+    VECTOR_DEINIT(&draft->places);
+    map_deinit(&draft->files_by_listing);
+    map_deinit(&draft->files_by_path);
+    map_deinit(&draft->strings);
+    arena_deinit(&draft->scratch);
+}
+
+void draft_finish(const struct draft *draft, struct function_debug *debug)
+{
+    struct source_file *files = ARENA_NEW(draft->arena, struct source_file, draft->files.count);
+    for (size_t i = 0; i < draft->files.count; i++)
+        files[i] = draft->files.items[i].source;
+    debug->files = files;
+    debug->file_count = draft->files.count;
+    debug->scopes = VECTOR_COPY_TO_ARENA(&draft->scopes, draft->arena);
+    debug->scope_count = draft->scopes.count;
+    debug->rows = VECTOR_COPY_TO_ARENA(&draft->rows, draft->arena);
+    debug->row_count = draft->rows.count;
+    debug->types = VECTOR_COPY_TO_ARENA(&draft->types, draft->arena);
+    debug->type_count = draft->types.count;
+    debug->places = VECTOR_COPY_TO_ARENA(&draft->places, draft->arena);
+    debug->place_count = draft->places.count;
+}
+
+const char *draft_string(struct draft *draft, const char *string)
+{
+    union map_value *copy = map_insert(&draft->strings, (uintptr_t)string, NULL);
+    if (!copy->pointer)
+        copy->pointer = arena_string(draft->arena, string);
+    return copy->pointer;
+}
+
+uint32_t draft_file_index(struct draft *draft, const struct listed_file *file)
+{
+    if (!file)
+        return NO_INDEX;
+    bool added = false;
+    union map_value *listed = map_insert(&draft->files_by_listing, (uintptr_t)file, &added);
+    if (!added)
+        return (uint32_t)listed->number;
+    const char *path = path_join(file->directory, file->name, &draft->scratch);
+    uint64_t key = hash_string(*path == '/', path_simplify(path, &draft->scratch));
+    union map_value *index = map_insert(&draft->files_by_path, key, &added);
+    if (added) {
+        index->number = draft->files.count;
+        VECTOR_PUSH(&draft->files,
+                    (struct draft_file){.source.path = arena_string(draft->arena, path)});
+    }
+    if (file->md5)
+        draft->files.items[index->number].md5 = file->md5;
+    listed->number = index->number;
+    return (uint32_t)index->number;
+}
+
+void draft_add_row(struct draft *draft, struct line_row row)
+{
+    if (draft->rows.count && draft->rows.items[draft->rows.count - 1].address >= row.address) {
+        row.address = draft->rows.items[draft->rows.count - 1].address;
+        draft->rows.count--;
+    }
+    const struct line_row *last =
+        draft->rows.count ? &draft->rows.items[draft->rows.count - 1] : NULL;
+    if (!last || last->file != row.file || last->line != row.line || last->scope != row.scope)
+        VECTOR_PUSH(&draft->rows, row);
+}

@@ -1,0 +1,35 @@
+// A function_debug while it is being put together.
+#pragma once
+
+#include "catalog.h"
+#include "lines.h"
+
+struct draft_file {
+    struct source_file source;
+    const uint8_t *md5;  // Or NULL
+    const char *witness; // The bare name of a function that it declares, or NULL
+};
+
+struct draft {
+    const struct function_code *code;
+    struct catalog *catalog;
+    struct arena *arena; // The result's
+    struct arena scratch;
+    VECTOR(struct draft_file) files;
+    VECTOR(struct scope) scopes;
+    VECTOR(struct line_row) rows;
+    VECTOR(struct type) types;
+    VECTOR(struct variable_place) places;
+    struct map files_by_listing, files_by_path, strings;
+};
+
+void draft_deinit(struct draft *draft);
+// Copies everything into the result, whose arena the draft has been using.
+void draft_finish(const struct draft *draft, struct function_debug *debug);
+
+// A copy in the result's arena, one for all uses of the same pointer. NULL stays NULL.
+const char *draft_string(struct draft *draft, const char *string);
+// The index of a file, which is added if it is new. NULL gives NO_INDEX.
+uint32_t draft_file_index(struct draft *draft, const struct listed_file *file);
+// Rows come in address order. One that repeats the last is dropped.
+void draft_add_row(struct draft *draft, struct line_row row);

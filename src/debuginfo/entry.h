@@ -1,0 +1,38 @@
+// A debugging information entry. libdw decodes it; these functions load what it is about to read.
+#pragma once
+
+#include "dwarf_file.h"
+
+// Bounds every recursion over entries, which a damaged file could make endless.
+enum { DEEPEST_ENTRY = 200 };
+
+struct entry {
+    Dwarf_Die die;
+    struct unit *unit;
+};
+
+// Each gives false or NULL where there is no such thing.
+
+// Its attributes can be read, and its children once the unit is loaded.
+bool entry_root(struct unit *unit, struct entry *root);
+bool entry_at(struct unit *unit, uint64_t offset, struct entry *entry);
+bool entry_first_child(struct entry *parent, struct entry *child);
+bool entry_next_sibling(struct entry *entry);
+#define FOR_EACH_CHILD(parent, child)                                                              \
+    for (bool more_children = entry_first_child(parent, child); more_children;                     \
+         more_children = entry_next_sibling(child))
+
+int entry_tag(struct entry *entry);
+bool entry_has(struct entry *entry, unsigned attribute);
+// A constant, a section offset or an index.
+bool entry_number(struct entry *entry, unsigned attribute, uint64_t *number);
+bool entry_address(struct entry *entry, unsigned attribute, uint64_t *address);
+const char *entry_string(struct entry *entry, unsigned attribute);
+bool entry_expression(struct entry *entry, unsigned attribute, struct cursor *expression);
+// `target` may be `entry`.
+bool entry_follow(struct entry *entry, unsigned attribute, struct entry *target);
+
+// The entry that has the attribute: this one, its abstract origin or its declaration.
+bool entry_holder(struct entry *entry, unsigned attribute, struct entry *holder);
+const char *entry_inherited_string(struct entry *entry, unsigned attribute);
+bool entry_type(struct entry *entry, struct entry *type);

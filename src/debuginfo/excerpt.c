@@ -1,0 +1,150 @@
+#include "excerpt.h"
+
+#include <ctype.h>
+#include <strings.h>
+
+enum {
+    LONGEST_LINE = 16384,
+    LONGEST_FUNCTION = 20000,
+    LONGEST_WHOLE_CALLEE = 40, // Of a longer inlined function, only the lines with code are kept
+    WIDEST_FILLED_GAP = 4,
+};
+
+struct text_line {
+    const char *bytes;
+    size_t length;
+    bool wanted;
+};
+
+// Item 0 is empty, so that an index is a line number.
+typedef VECTOR(struct text_line) text_lines;
+
+// Compilers end a line at LF, at CRLF and at a lone CR.
+static void split_lines(const char *at, const char *end, text_lines *lines)
+{
+    if (end - at >= 3 && memcmp(at, "\xef\xbb\xbf", 3) == 0)
+        at += 3;
+    VECTOR_PUSH(lines, (struct text_line){.bytes = ""});
+    while (at < end) {
+        const char *start = at;
+        while (at < end && *at != '\n' && *at != '\r')
+            at++;
+        VECTOR_PUSH(lines, (struct text_line){.bytes = start, .length = (size_t)(at - start)});
+        if (end - at >= 2 && at[0] == '\r' && at[1] == '\n')
+            at++;
+        at += at < end;
+    }
+}
+
+static size_t indent_of(const struct text_line *line)
+{
+    size_t indent = 0;
+    while (indent < line->length && isspace((unsigned char)line->bytes[indent]))
+        indent++;
+    return indent;
+}
+
+static char last_mark(const struct text_line *line)
+{
+    for (size_t i = line->length; i-- > 0;)
+        if (!isspace((unsigned char)line->bytes[i]))
+            return line->bytes[i];
+    return '\0';
+}
+
+// A closing brace, or Fortran's "end".
+static bool closes_block(const struct text_line *line, size_t indent)
+{
+    size_t at = indent_of(line);
+    const char *word = line->bytes + at;
+    if (at > indent || at == line->length)
+        return false;
+    if (*word == '}')
+        return true;
+    bool ends = line->length - at >= 3 && strncasecmp(word, "end", 3) == 0;
+    if (!ends || line->length - at == 3)
+        return ends;
+    return strncasecmp(word + 3, " function", 9) == 0 || strncasecmp(word + 3, " sub", 4) == 0 ||
+           strncasecmp(word + 3, " program", 8) == 0;
+}
+
+// A return type or a template's parameters on a line of their own.
+static bool leads_declaration(const struct text_line *line)
+{
+    char last = last_mark(line);
+    if (!isalnum((unsigned char)last) && last != '*' && last != '&' && last != '>')
+        return false;
+    const char *first = line->bytes + indent_of(line);
+    return (isalpha((unsigned char)*first) || *first == '_') && !closes_block(line, SIZE_MAX);
+}
+
+// DWARF does not say where a function ends, but its layout does.
+static void want_function(text_lines *lines, size_t first, size_t longest)
+{
+    if (!first || first >= lines->count)
+        return;
+    struct text_line *items = lines->items;
+    size_t indent = indent_of(&items[first]), last = first;
+    if (last_mark(&items[first]) != '}') {
+        size_t limit = MIN(first + longest, lines->count);
+        for (last++; last < limit && !closes_block(&items[last], indent);)
+            last++;
+        if (last >= limit)
+            last = first;
+    }
+    for (size_t i = first - leads_declaration(&items[first - 1]); i <= last; i++)
+        items[i].wanted = true;
+}
+
+static void want_line(text_lines *lines, size_t number)
+{
+    if (number && number < lines->count)
+        lines->items[number].wanted = true;
+}
+
+static void choose_lines(const struct draft *draft, uint32_t file, text_lines *lines)
+{
+    for (size_t i = 0; i < draft->scopes.count; i++) {
+        const struct scope *scope = &draft->scopes.items[i];
+        if (scope->file == file)
+            want_function(lines, scope->line, i ? LONGEST_WHOLE_CALLEE : LONGEST_FUNCTION);
+        if (scope->call_file == file)
+            want_line(lines, scope->call_line);
+    }
+    for (size_t i = 0; i < draft->rows.count; i++)
+        if (draft->rows.items[i].file == file)
+            want_line(lines, draft->rows.items[i].line);
+    for (size_t number = 1, previous = 0; number < lines->count; number++) {
+        if (!lines->items[number].wanted)
+            continue;
+        if (previous && number - previous - 1 <= WIDEST_FILLED_GAP)
+            while (++previous < number)
+                lines->items[previous].wanted = true;
+        previous = number;
+    }
+}
+
+static const char *copy_line(const struct text_line *line, struct arena *arena)
+{
+    size_t length = MIN(line->length, (size_t)LONGEST_LINE);
+    char *text = arena_allocate(arena, length + 1, 1);
+    for (size_t i = 0; i < length; i++)
+        text[i] = (char)(line->bytes[i] ? line->bytes[i] : ' ');
+    return text;
+}
+
+void take_excerpt(struct draft *draft, uint32_t file, const char *contents, size_t size)
+{
+    text_lines lines = {0};
+    VECTOR(struct source_line) kept = {0};
+    split_lines(contents, contents + size, &lines);
+    choose_lines(draft, file, &lines);
+    for (uint32_t number = 1; number < lines.count; number++)
+        if (lines.items[number].wanted)
+            VECTOR_PUSH(
+                &kept, (struct source_line){number, copy_line(&lines.items[number], draft->arena)});
+    draft->files.items[file].source.lines = VECTOR_COPY_TO_ARENA(&kept, draft->arena);
+    draft->files.items[file].source.line_count = kept.count;
+    VECTOR_DEINIT(&kept);
+    VECTOR_DEINIT(&lines);
+}

@@ -1,0 +1,6 @@
+// Chooses the lines of a source file that belong to a function and to its inlined calls.
+#pragma once
+
+#include "draft.h"
+
+void take_excerpt(struct draft *draft, uint32_t file, const char *contents, size_t size);

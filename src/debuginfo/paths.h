@@ -1,0 +1,25 @@
+// Looks for a file that the debug information names, where it was and where it may have gone.
+#pragma once
+
+#include "whystall/module.h"
+
+enum path_origin {
+    PATH_EXACT,     // As named, or as the user mapped it
+    PATH_SUGGESTED, // Under a directory that the user gave
+    PATH_GUESSED,   // Near the program or the working directory
+    PATH_DOWNLOADED,
+};
+
+// `accept` takes the descriptor of each regular file that is found, until it gives true.
+struct file_judge {
+    bool (*accept)(void *context, int descriptor, enum path_origin origin);
+    void *context;
+};
+
+bool search_source_path(struct module *module, const char *path, struct file_judge judge);
+bool search_debug_path(struct module *module, const char *path, struct file_judge judge);
+
+// `directory` may be NULL. "." steps are dropped.
+const char *path_join(const char *directory, const char *name, struct arena *arena);
+// With no ".." steps either. That may lead elsewhere if it passes through a symbolic link.
+const char *path_simplify(const char *path, struct arena *arena);

@@ -1,0 +1,138 @@
+#include "whystall/debuginfo.h"
+
+#include "scopes.h"
+#include "source.h"
+#include "whystall/shared.h"
+#include "whystall/text.h"
+
+struct debug_reader {
+    struct module *module;
+    struct catalog catalog;
+    struct frame_rules frame_rules;
+    uint32_t generation; // Of the module, when the catalog was opened
+};
+
+struct debug_reader *debug_reader_create(struct module *module)
+{
+    struct debug_reader *reader = memory_allocate(1, sizeof *reader);
+    reader->module = shared_retain(module);
+    return reader;
+}
+
+void debug_reader_destroy(struct debug_reader *reader)
+{
+    if (!reader)
+        return;
+    catalog_close(&reader->catalog);
+    frame_rules_deinit(&reader->frame_rules);
+    shared_release(reader->module);
+    free(reader);
+}
+
+static void refresh_catalog(struct debug_reader *reader)
+{
+    struct catalog *catalog = &reader->catalog;
+    uint32_t generation = module_refresh(reader->module);
+    bool incomplete = !catalog->file || catalog_lacks_supplement(catalog);
+    if (!catalog->module || (incomplete && generation != reader->generation)) {
+        catalog_close(catalog);
+        catalog_open(catalog, reader->module);
+        reader->generation = generation;
+    }
+    if (catalog->file)
+        dwarf_file_trim(catalog->file);
+}
+
+static void read_jit_lines(struct draft *draft, struct module *module)
+{
+    struct jit_line *lines = NULL;
+    size_t count = module_jit_lines(module, draft->code->function.id, &lines, &draft->scratch);
+    struct listed_file *files = ARENA_NEW(&draft->scratch, struct listed_file, count);
+    for (size_t i = 0; i < count; i++) {
+        files[i].name = lines[i].file;
+        uint32_t file = draft_file_index(draft, files[i].name && *files[i].name ? &files[i] : NULL);
+        draft_add_row(draft, (struct line_row){lines[i].address, file,
+                                               file == NO_INDEX ? 0 : lines[i].line, 0});
+    }
+}
+
+static const char *read_dwarf(struct debug_reader *reader, struct draft *draft, bool with_types)
+{
+    struct variable_reader variables;
+    variable_reader_init(&variables, draft, &reader->frame_rules);
+    const char *missing_split = read_scopes_and_lines(draft, with_types ? &variables : NULL);
+    variable_reader_finish(&variables);
+    if (!draft->files.count)
+        draft->rows.count = 0;
+    return missing_split;
+}
+
+static const char *explain_missing_dwarf(const struct draft *draft, struct module *module,
+                                         const char *missing_split)
+{
+    const struct catalog *catalog = draft->catalog;
+    const char *name = draft->code->function.module;
+    if (dwarf_file_is_damaged(catalog->file) || (catalog->file_found && !catalog->file))
+        return arena_format(draft->arena,
+                            "The debug information of %s is damaged, or changed while it was "
+                            "being read. Reinstall or rebuild it, and attach again.",
+                            name);
+    if (catalog_lacks_supplement(catalog))
+        return arena_format(draft->arena,
+                            "Names and types need %s. Install the debug package that holds it, "
+                            "or pass --debug-dir.",
+                            catalog->file->container->supplement_path);
+    if (missing_split)
+        return arena_format(draft->arena,
+                            "Inlined calls and types need %s from this build. Pass its directory "
+                            "with --debug-dir, or put a .dwp file beside the program.",
+                            missing_split);
+    if (draft->rows.count || !draft->code->range_count)
+        return NULL;
+    const char *note = catalog->file ? NULL : module_note(module, draft->arena);
+    if (note)
+        return note;
+    return arena_format(draft->arena,
+                        "%s has no line information for this function. Compile it with -g.", name);
+}
+
+static const char *explain_missing_source(const struct draft *draft)
+{
+    uint32_t file = draft->scopes.items[0].file;
+    if (file == NO_INDEX)
+        file = 0;
+    if (!draft->files.count || draft->files.items[file].source.status != SOURCE_MISSING)
+        return NULL;
+    return arena_format(draft->arena,
+                        "The source of %s was not found. Pass --source-dir DIR or --source-map "
+                        "OLD=NEW.",
+                        text_base_name(draft->files.items[file].source.path));
+}
+
+const struct function_debug *debug_reader_read(struct debug_reader *reader,
+                                               const struct function_code *code, unsigned details)
+{
+    struct function_debug *debug = SHARED_NEW(struct function_debug);
+    debug->function_key = code->function.id.key;
+    struct draft draft = {.code = code, .catalog = &reader->catalog, .arena = shared_arena(debug)};
+    VECTOR_PUSH(&draft.scopes,
+                (struct scope){.name = arena_string(draft.arena, code->function.name),
+                               .parent = NO_INDEX,
+                               .call_file = NO_INDEX,
+                               .file = NO_INDEX});
+    refresh_catalog(reader);
+    const char *missing_split = NULL;
+    if (reader->catalog.file)
+        missing_split = read_dwarf(reader, &draft, details & DEBUG_TYPES);
+    else
+        read_jit_lines(&draft, reader->module);
+    debug->missing = explain_missing_dwarf(&draft, reader->module, missing_split);
+    if (details & DEBUG_SOURCE) {
+        read_sources(&draft, reader->module);
+        if (!debug->missing)
+            debug->missing = explain_missing_source(&draft);
+    }
+    draft_finish(&draft, debug);
+    draft_deinit(&draft);
+    return debug;
+}

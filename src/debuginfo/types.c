@@ -1,0 +1,237 @@
+#include "types.h"
+
+enum { FARTHEST_POINTER = 5, ENOUGH_TYPES = 3000, MOST_TYPES = 20000, MOST_DIMENSIONS = 8 };
+
+typedef VECTOR(struct member) members;
+
+static uint32_t add_type(struct type_reader *reader, struct type type)
+{
+    VECTOR_PUSH(&reader->draft->types, type);
+    return (uint32_t)reader->draft->types.count - 1;
+}
+
+static uint64_t size_of(const struct type_reader *reader, uint32_t type)
+{
+    return type == NO_INDEX ? 0 : reader->draft->types.items[type].size;
+}
+
+static uint64_t number_or(struct entry *entry, unsigned attribute, uint64_t otherwise)
+{
+    uint64_t number = 0;
+    return entry_number(entry, attribute, &number) ? number : otherwise;
+}
+
+// 0 if it is not fixed.
+static uint64_t dimension_length(struct entry *subrange, bool from_one)
+{
+    uint64_t upper = 0;
+    if (!entry_number(subrange, DW_AT_upper_bound, &upper))
+        return number_or(subrange, DW_AT_count, 0);
+    return upper + 1 - number_or(subrange, DW_AT_lower_bound, from_one);
+}
+
+static bool is_fortran(uint64_t language)
+{
+    return language == DW_LANG_Fortran77 || language == DW_LANG_Fortran90 ||
+           language == DW_LANG_Fortran95 || language == DW_LANG_Fortran03 ||
+           language == DW_LANG_Fortran08;
+}
+
+static uint32_t read_array(struct type_reader *reader, struct entry *array)
+{
+    // This is a descriptor, whose layout DWARF does not give.
+    if (entry_has(array, DW_AT_data_location))
+        return NO_INDEX;
+    uint64_t lengths[MOST_DIMENSIONS] = {0};
+    size_t count = 0;
+    bool fortran = is_fortran(array->unit->language);
+    struct entry child;
+    FOR_EACH_CHILD(array, &child)
+    {
+        if (entry_tag(&child) == DW_TAG_subrange_type && count < MOST_DIMENSIONS)
+            lengths[count++] = dimension_length(&child, fortran);
+    }
+    uint32_t type = type_reader_type_of(reader, array);
+    for (size_t i = 0; type != NO_INDEX && i < MAX(count, 1U); i++) {
+        uint64_t length = lengths[fortran || !count ? i : count - 1 - i];
+        type = add_type(reader, (struct type){.kind = TYPE_ARRAY,
+                                              .size = length * size_of(reader, type),
+                                              .target = type});
+    }
+    return type;
+}
+
+// False for a virtual base, whose place is only known at run time.
+static bool read_member_offset(struct entry *member, uint64_t *offset)
+{
+    struct cursor expression;
+    if (!entry_expression(member, DW_AT_data_member_location, &expression)) {
+        *offset = number_or(member, DW_AT_data_member_location, 0);
+        return true;
+    }
+    bool constant = cursor_u8(&expression) == DW_OP_plus_uconst;
+    *offset = cursor_uleb128(&expression);
+    return constant && !expression.left;
+}
+
+// A bit-field is given the bytes that its bits touch.
+static void narrow_to_bits(struct entry *field, struct member *member)
+{
+    uint64_t bits = 0, from_top = 0;
+    if (!entry_number(field, DW_AT_bit_size, &bits))
+        return;
+    uint64_t first = member->offset * 8 + number_or(field, DW_AT_data_bit_offset, 0);
+    if (entry_number(field, DW_AT_bit_offset, &from_top))
+        first += number_or(field, DW_AT_byte_size, member->size) * 8 - from_top - bits;
+    member->offset = first / 8;
+    member->size = (first % 8 + bits + 7) / 8;
+}
+
+// The variants of a Rust enum become the members of a union. Its tag is left out.
+static void read_members(struct type_reader *reader, struct entry *parent, struct type *type,
+                         members *list)
+{
+    struct entry child;
+    int parent_tag = entry_tag(parent);
+    FOR_EACH_CHILD(parent, &child)
+    {
+        int tag = entry_tag(&child);
+        struct member member = {0};
+        if ((tag == DW_TAG_variant_part && type->kind == TYPE_STRUCT) ||
+            (tag == DW_TAG_variant && parent_tag == DW_TAG_variant_part &&
+             reader->depth++ < DEEPEST_ENTRY)) {
+            type->kind = TYPE_UNION;
+            read_members(reader, &child, type, list);
+            reader->depth -= tag == DW_TAG_variant;
+        } else if ((tag == DW_TAG_member || tag == DW_TAG_inheritance) &&
+                   parent_tag != DW_TAG_variant_part && !entry_has(&child, DW_AT_declaration) &&
+                   read_member_offset(&child, &member.offset)) {
+            member.name = draft_string(reader->draft, entry_string(&child, DW_AT_name));
+            member.type = type_reader_type_of(reader, &child);
+            member.size = size_of(reader, member.type);
+            narrow_to_bits(&child, &member);
+            VECTOR_PUSH(list, member);
+        }
+    }
+}
+
+// Every unit repeats the types of its headers, and after LTO one function draws on many units.
+// The declaration's line tells namesakes apart. Rust gives none, and repeats nothing.
+static uint64_t shape_of(struct entry *entry, const struct type *type)
+{
+    uint64_t line = 0;
+    if (!type->name || !entry_number(entry, DW_AT_decl_line, &line))
+        return 0;
+    return hash_combine(hash_string(line, type->name), type->size);
+}
+
+static uint32_t read_struct(struct type_reader *reader, struct entry *entry, struct type type)
+{
+    uint64_t shape = shape_of(entry, &type);
+    const union map_value *twin = shape ? map_find(&reader->by_shape, shape) : NULL;
+    // Within one unit they are the nested classes of different instances of a template.
+    if (twin && twin->number >> 32 != (uint32_t)(uintptr_t)entry->unit)
+        return (uint32_t)twin->number;
+    members list = {0};
+    read_members(reader, entry, &type, &list);
+    type.members = VECTOR_COPY_TO_ARENA(&list, reader->draft->arena);
+    type.member_count = list.count;
+    VECTOR_DEINIT(&list);
+    uint32_t index = add_type(reader, type);
+    if (shape)
+        map_insert(&reader->by_shape, shape, NULL)->number = (uintptr_t)entry->unit << 32 | index;
+    return index;
+}
+
+static uint32_t read_type(struct type_reader *reader, struct entry *entry, const char *alias);
+
+static uint32_t read_declared_struct(struct type_reader *reader, struct entry *declaration,
+                                     struct type type)
+{
+    struct catalog *catalog = reader->draft->catalog;
+    struct entry definition;
+    if (type.name &&
+        definitions_find(&catalog->definitions, catalog->file, type.name, &definition) &&
+        definition.die.addr != declaration->die.addr)
+        return read_type(reader, &definition, NULL);
+    return add_type(reader, type);
+}
+
+static uint32_t read_new_type(struct type_reader *reader, struct entry *entry, const char *alias)
+{
+    const char *name = entry_inherited_string(entry, DW_AT_name);
+    struct type type = {.size = number_or(entry, DW_AT_byte_size, 0), .target = NO_INDEX};
+    struct entry next;
+    if (entry_follow(entry, DW_AT_signature, &next))
+        return read_type(reader, &next, alias);
+    switch (entry_tag(entry)) {
+    case DW_TAG_typedef:
+    case DW_TAG_const_type:
+    case DW_TAG_volatile_type:
+    case DW_TAG_restrict_type:
+    case DW_TAG_atomic_type:
+    case DW_TAG_immutable_type:
+        return entry_type(entry, &next) ? read_type(reader, &next, name ? name : alias) : NO_INDEX;
+    case DW_TAG_pointer_type:
+    case DW_TAG_reference_type:
+    case DW_TAG_rvalue_reference_type:
+        type.kind = TYPE_POINTER;
+        type.size = entry->unit->address_size;
+        VECTOR_PUSH(&reader->pending,
+                    (struct pending_target){*entry, (uint32_t)reader->draft->types.count,
+                                            reader->distance + 1});
+        return add_type(reader, type);
+    case DW_TAG_array_type:
+        return read_array(reader, entry);
+    case DW_TAG_structure_type:
+    case DW_TAG_class_type:
+    case DW_TAG_union_type:
+        type.kind = entry_tag(entry) == DW_TAG_union_type ? TYPE_UNION : TYPE_STRUCT;
+        type.name = draft_string(reader->draft, name ? name : alias);
+        return entry_has(entry, DW_AT_declaration) ? read_declared_struct(reader, entry, type)
+                                                   : read_struct(reader, entry, type);
+    default:
+        type.name = draft_string(reader->draft, name ? name : alias);
+        return add_type(reader, type);
+    }
+}
+
+// `alias` is the nearest typedef's name, which stands in for a missing one.
+static uint32_t read_type(struct type_reader *reader, struct entry *entry, const char *alias)
+{
+    uint64_t key = (uintptr_t)entry->die.addr;
+    const union map_value *known = map_find(&reader->by_entry, key);
+    if (known)
+        return (uint32_t)known->number;
+    if (reader->depth >= DEEPEST_ENTRY || reader->draft->types.count >= MOST_TYPES)
+        return NO_INDEX;
+    // Only a damaged type holds itself.
+    map_insert(&reader->by_entry, key, NULL)->number = NO_INDEX;
+    int depth = reader->depth++;
+    uint32_t index = read_new_type(reader, entry, alias);
+    reader->depth = depth;
+    map_insert(&reader->by_entry, key, NULL)->number = index;
+    return index;
+}
+
+uint32_t type_reader_type_of(struct type_reader *reader, struct entry *entry)
+{
+    struct entry type;
+    return entry_type(entry, &type) ? read_type(reader, &type, NULL) : NO_INDEX;
+}
+
+void type_reader_finish(struct type_reader *reader)
+{
+    for (size_t i = 0; i < reader->pending.count; i++) {
+        struct pending_target pending = reader->pending.items[i];
+        reader->distance = pending.distance;
+        if (pending.distance > FARTHEST_POINTER ||
+            (pending.distance > 1 && reader->draft->types.count > ENOUGH_TYPES))
+            break;
+        uint32_t target = type_reader_type_of(reader, &pending.pointer);
+        reader->draft->types.items[pending.index].target = target;
+    }
+    map_deinit(&reader->by_entry);
+    map_deinit(&reader->by_shape);
+    VECTOR_DEINIT(&reader->pending);
+}
