@@ -8,7 +8,8 @@
 #include <unistd.h>
 
 static const int queued[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGTSTP, SIGCONT, SIGWINCH};
-static const int fatal[] = {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT, SIGTRAP, SIGXCPU, SIGUSR1, SIGUSR2};
+static const int fatal[] = {SIGSEGV, SIGBUS,  SIGILL,  SIGFPE, SIGABRT,
+                            SIGTRAP, SIGXCPU, SIGUSR1, SIGUSR2};
 
 static struct sigaction old_queued[COUNT_OF(queued)], old_fatal[COUNT_OF(fatal)];
 static sigset_t old_mask;
@@ -47,7 +48,8 @@ int signals_catch(void (*rescue)(void))
     for (size_t i = 0; i < COUNT_OF(fatal); i++) {
         sigaction(fatal[i], NULL, &old_fatal[i]);
         if (old_fatal[i].sa_handler == SIG_DFL)
-            sigaction(fatal[i], &(struct sigaction){.sa_handler = crash, .sa_flags = (int)SA_RESETHAND},
+            sigaction(fatal[i],
+                      &(struct sigaction){.sa_handler = crash, .sa_flags = (int)SA_RESETHAND},
                       NULL);
     }
     pthread_sigmask(SIG_UNBLOCK, &wanted, &old_mask);

@@ -49,7 +49,8 @@ bool tui_check_terminal(struct error *error)
 {
     const char *remedy = "Run it in a terminal, or use `whystall report`, which needs none.";
     if (!isatty(STDIN_FILENO) || !isatty(STDOUT_FILENO))
-        return error_set(error, remedy, "The live view needs a terminal, and standard %s is not one",
+        return error_set(error, remedy,
+                         "The live view needs a terminal, and standard %s is not one",
                          isatty(STDIN_FILENO) ? "output" : "input");
     const char *name = getenv("TERM");
     int status = 0;
@@ -197,8 +198,8 @@ static const struct paint *paint_for(const struct glyph *glyph)
     if (paint->ready)
         return paint;
     // A terminal of direct colours reads a number as red, green and blue, except the first eight.
-    struct style style = style_resolve(&terminal.theme, glyph->role, glyph->backdrop,
-                                       COLORS > 256 ? 8 : COLORS);
+    struct style style =
+        style_resolve(&terminal.theme, glyph->role, glyph->backdrop, COLORS > 256 ? 8 : COLORS);
     *paint = (struct paint){.pair = pair_for(style), .ready = true};
     for (size_t i = 0; i < COUNT_OF(attributes); i++)
         if (style.attributes & 1U << i)

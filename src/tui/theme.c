@@ -26,12 +26,12 @@ static const unsigned char colorblind[] = {
     0};
 
 static const char *const role_names[ROLE_COUNT] = {
-    "text",     "dim",      "strong",   "border",   "bar",          "cursor",      "key",
-    "match",    "good",     "warning",  "error",    "estimate",     "heat-low",    "heat-medium",
-    "heat-high", "trend",   "kernel",   "source",   "keyword",      "string",      "number",
-    "comment",  "assembly", "mnemonic", "register", "symbol",       "jump",        "culprit",
-    "consumer", "chain",    "producer", "user",     "flame-1",      "flame-2",     "flame-3",
-    "flame-4",  "flame-kernel", "flame-cursor",
+    "text",      "dim",          "strong",       "border",   "bar",      "cursor",   "key",
+    "match",     "good",         "warning",      "error",    "estimate", "heat-low", "heat-medium",
+    "heat-high", "trend",        "kernel",       "source",   "keyword",  "string",   "number",
+    "comment",   "assembly",     "mnemonic",     "register", "symbol",   "jump",     "culprit",
+    "consumer",  "chain",        "producer",     "user",     "flame-1",  "flame-2",  "flame-3",
+    "flame-4",   "flame-kernel", "flame-cursor",
 };
 
 struct parser {
@@ -96,8 +96,9 @@ static bool fail(struct parser *parser, const char *remedy, const char *problem,
 static bool parse_style(struct parser *parser, const char *value, struct style *style)
 {
     static const char *const attributes[] = {"bold", "dim", "italic", "underline", "reverse"};
-    const char *remedy = "A style is any of bold, dim, italic, underline and reverse, a colour, and "
-                         "\"on\" with a colour. A colour is a name such as red, 0 to 255, or #rrggbb.";
+    const char *remedy =
+        "A style is any of bold, dim, italic, underline and reverse, a colour, and "
+        "\"on\" with a colour. A colour is a name such as red, 0 to 255, or #rrggbb.";
     char words[INI_MAX_LINE], *rest = NULL;
     text_copy(words, sizeof words, value);
     *style = (struct style){COLOR_DEFAULT, COLOR_DEFAULT, 0};
@@ -146,7 +147,8 @@ static char *next_line(char *line, int capacity, void *context)
     const char *start = parser->rest + strspn(parser->rest, " \t");
     size_t length = strcspn(start, "\r\n");
     text_copy(line, MIN(length + 1, (size_t)capacity), start);
-    parser->rest = start + length + (text_starts_with(start + length, "\r\n") ? 2 : start[length] != '\0');
+    parser->rest =
+        start + length + (text_starts_with(start + length, "\r\n") ? 2 : start[length] != '\0');
     parser->line++;
     return line;
 }
@@ -155,7 +157,8 @@ static char *next_line(char *line, int capacity, void *context)
 static bool parse(const char *name, const char *text, const char *base, struct theme *theme,
                   struct error *error)
 {
-    struct parser parser = {.name = name, .rest = text, .theme = theme, .base = base, .error = error};
+    struct parser parser = {
+        .name = name, .rest = text, .theme = theme, .base = base, .error = error};
     int bad_line = ini_parse_stream(next_line, &parser, take_setting, &parser);
     if (bad_line && !parser.failed)
         error_set(error, "Write each line as \"role = style\", and start comments with ; or #.",
@@ -206,8 +209,8 @@ static bool read_theme(const char *path, struct theme *theme, struct error *erro
     struct text contents = {0};
     bool loaded = false;
     if (!system_read_file(path, LARGEST_FILE, &contents))
-        error_set(error, "Check the path and its permissions.", "Cannot read the theme %s: %s", path,
-                  strerror(errno));
+        error_set(error, "Check the path and its permissions.", "Cannot read the theme %s: %s",
+                  path, strerror(errno));
     else if (contents.length == LARGEST_FILE || strlen(text_string(&contents)) != contents.length)
         error_set(error, "A theme is a short text file in UTF-8.", "%s is not a theme", path);
     else
@@ -229,8 +232,9 @@ static bool find_theme(const char *name, struct theme *theme, struct error *erro
         loaded = read_theme(name, theme, error);
     } else {
         error_set_usage(error, "", "There is no theme called \"%s\"", name);
-        loaded = error_set_remedy(error, "Use dark, light, mono, colorblind or a file's path, or create %s.",
-                                  configured.bytes);
+        loaded = error_set_remedy(
+            error, "Use dark, light, mono, colorblind or a file's path, or create %s.",
+            configured.bytes);
     }
     text_deinit(&configured);
     return loaded;

@@ -85,13 +85,13 @@ static struct short_text key_name(uint32_t key)
         uint32_t key;
         struct short_text name;
     } names[] = {
-        {INPUT_TAB, {"Tab"}},        {INPUT_ENTER, {"Enter"}},
-        {INPUT_ESCAPE, {"Esc"}},     {INPUT_BACKSPACE, {"Bksp"}},
-        {INPUT_UP, {"Up"}},          {INPUT_DOWN, {"Down"}},
-        {INPUT_LEFT, {"Left"}},      {INPUT_RIGHT, {"Right"}},
-        {INPUT_PAGE_UP, {"PgUp"}},   {INPUT_PAGE_DOWN, {"PgDn"}},
-        {INPUT_HOME, {"Home"}},      {INPUT_END, {"End"}},
-        {INPUT_F1, {"F1"}},          {INPUT_BACK_TAB, {"Shift-Tab"}},
+        {INPUT_TAB, {"Tab"}},      {INPUT_ENTER, {"Enter"}},
+        {INPUT_ESCAPE, {"Esc"}},   {INPUT_BACKSPACE, {"Bksp"}},
+        {INPUT_UP, {"Up"}},        {INPUT_DOWN, {"Down"}},
+        {INPUT_LEFT, {"Left"}},    {INPUT_RIGHT, {"Right"}},
+        {INPUT_PAGE_UP, {"PgUp"}}, {INPUT_PAGE_DOWN, {"PgDn"}},
+        {INPUT_HOME, {"Home"}},    {INPUT_END, {"End"}},
+        {INPUT_F1, {"F1"}},        {INPUT_BACK_TAB, {"Shift-Tab"}},
         {' ', {"Space"}},
     };
     for (size_t i = 0; i < COUNT_OF(names); i++)

@@ -188,7 +188,8 @@ static uint32_t call_on_line(const struct annotated *annotated, const struct she
 static void follow(struct annotated *annotated, struct view *view, const struct sheet_line *line)
 {
     const struct listing *listing = annotated->annotation->facts.listing;
-    uint32_t from = line->kind == LINE_INSTRUCTION ? line->instruction : call_on_line(annotated, line);
+    uint32_t from =
+        line->kind == LINE_INSTRUCTION ? line->instruction : call_on_line(annotated, line);
     uint32_t target = from == NO_INDEX ? NO_INDEX : sheet_jump_target(&annotated->sheet, from);
     const struct label *callee = from == NO_INDEX ? NULL : callee_of(listing, from);
     enum flow flow = from == NO_INDEX ? FLOW_NEXT : listing->instructions[from].flow;

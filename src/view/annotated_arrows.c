@@ -44,7 +44,8 @@ static void trace(struct gutter *gutter, struct jump jump, bool lit)
     for (int line = MAX(first, gutter->top); line <= end; line++) {
         struct gutter_row *row = &gutter->rows[line - gutter->top];
         bool turns = line == first || line == last;
-        row->sides[lane] |= (line > first ? NORTH : 0) | (line < last ? SOUTH : 0) | (turns ? EAST : 0);
+        row->sides[lane] |=
+            (line > first ? NORTH : 0) | (line < last ? SOUTH : 0) | (turns ? EAST : 0);
         row->lit[lane] |= lit;
         for (int inner = 0; turns && inner < lane; inner++) {
             row->sides[inner] |= WEST | EAST;
@@ -66,7 +67,8 @@ static void draw_jumps(struct annotated *annotated, struct view *view)
     for (size_t i = 0; i < sheet->jumps.count; i++) {
         struct jump jump = sheet->jumps.items[i];
         trace(&gutter, jump,
-              (int)jump.from == screen->cursor || ((int)jump.to == screen->cursor && jump.lane >= 0));
+              (int)jump.from == screen->cursor ||
+                  ((int)jump.to == screen->cursor && jump.lane >= 0));
     }
     for (int i = 0; i < gutter.height; i++) {
         const struct gutter_row *row = &gutter.rows[i];
@@ -103,11 +105,13 @@ static void draw_link(struct annotated *annotated, struct view *view, struct mar
 
 static void draw_links(struct annotated *annotated, struct view *view)
 {
-    static const char *const signs[] = {[PART_CHAIN] = "○", [PART_CONSUMER] = "▶", [PART_CULPRIT] = "●"};
+    static const char *const signs[] = {
+        [PART_CHAIN] = "○", [PART_CONSUMER] = "▶", [PART_CULPRIT] = "●"};
     const struct screen *screen = &annotated->screen;
     bool *taken = memory_allocate((size_t)screen->body.height, sizeof *taken);
     draw_link(annotated, view, annotated_mark(annotated), taken);
-    for (int row = 0; row < MIN(screen->body.height, (int)screen->rows.count - screen->top); row++) {
+    for (int row = 0; row < MIN(screen->body.height, (int)screen->rows.count - screen->top);
+         row++) {
         struct mark mark = annotated->sheet.lines.items[screen->top + row].mark;
         if (!mark.part)
             continue;

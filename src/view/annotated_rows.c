@@ -182,7 +182,8 @@ static void note_origin(const struct function_debug *debug, const struct sheet_l
 static struct pen leave_room(struct pen pen, const struct note *note)
 {
     if (note->text.length && !note->yields)
-        pen.limit -= MIN(string_width(note->text.bytes) + 1, pen_room(&pen) * (note->role == ROLE_DIM ? 2 : 3) / 6);
+        pen.limit -= MIN(string_width(note->text.bytes) + 1,
+                         pen_room(&pen) * (note->role == ROLE_DIM ? 2 : 3) / 6);
     return pen;
 }
 
@@ -254,7 +255,8 @@ void annotated_draw_row(struct screen *screen, const struct view *view, const st
                    !line->counts.beneath.weight &&
                    (line + 2 == annotated->sheet.lines.items + annotated->sheet.lines.count ||
                     line[2].kind != LINE_INSTRUCTION);
-    draw_counts(annotated, view, repeats ? &(struct annotated_instruction){0} : &line->counts, &pen);
+    draw_counts(annotated, view, repeats ? &(struct annotated_instruction){0} : &line->counts,
+                &pen);
     pen_skip(&pen, LINK_WIDTH + 1);
     if (line->kind == LINE_INSTRUCTION) {
         draw_instruction(annotated, view, line, pen);

@@ -22,8 +22,9 @@ static void build(struct screen *screen, struct view *view)
         const struct ranked_finding *side = present_side(change);
         const struct function *function = &side->annotation->function;
         if ((!change->before || !change->after) && string_matches(function->name, screen->query))
-            screen_add(screen, (struct row){.key = hash_combine(function->id.key, side->finding->verdict),
-                                            .item = change});
+            screen_add(screen,
+                       (struct row){.key = hash_combine(function->id.key, side->finding->verdict),
+                                    .item = change});
     }
     if (screen->rows.count)
         screen_add(screen, (struct row){.kind = ROW_GAP, .inert = true});
@@ -141,7 +142,8 @@ static void explain(const struct screen *screen, const struct view *view, bool f
         while (*source == ' ' || *source == '\t')
             source++;
         const char *text = arena_format(
-            &prose->arena, "%7s%7s%10s  %s:%u  %s", format_share(line->change.before_percent / 100).text,
+            &prose->arena, "%7s%7s%10s  %s:%u  %s",
+            format_share(line->change.before_percent / 100).text,
             format_share(line->change.after_percent / 100).text, format_change(&line->change).text,
             text_base_name(line->file ? line->file : ""),
             line->after_line ? line->after_line : line->before_line, source);

@@ -55,7 +55,8 @@ static void change_rate(struct view *view, bool faster)
     uint32_t now = view->summary->run->frequency;
     uint32_t next = (faster ? now * 2 : now / 2) | 1;
     if (!now)
-        view_say(view, "The period is fixed by -c. Start with -F to change the rate while running.");
+        view_say(view,
+                 "The period is fixed by -c. Start with -F to change the rate while running.");
     else if (faster ? next > FASTEST_HZ : next < SLOWEST_HZ)
         view_say(view, "The rate stays at %u Hz. Start with -F for any other.", now);
     else

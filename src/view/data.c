@@ -143,7 +143,8 @@ static const struct ranked_finding *finding_on(const struct view *view, const st
             ranked->finding->sites->culprit >= facts->names->count)
             continue;
         const struct access_name *name = &facts->names->items[ranked->finding->sites->culprit];
-        const char *type = name->type < facts->debug->type_count ? facts->debug->types[name->type].name : NULL;
+        const char *type =
+            name->type < facts->debug->type_count ? facts->debug->types[name->type].name : NULL;
         if (type && strcmp(type, type_of(view, row)->name) == 0 &&
             name->offset - member->offset < MAX(member->size, 1))
             return ranked;
@@ -151,10 +152,12 @@ static const struct ranked_finding *finding_on(const struct view *view, const st
     return NULL;
 }
 
-static void explain_layout(const struct view *view, const struct type_row *type, struct prose *prose)
+static void explain_layout(const struct view *view, const struct type_row *type,
+                           struct prose *prose)
 {
     uint64_t hot_bytes = 0, hole_bytes = 0, hot_lines = 0, last_line = UINT64_MAX;
-    for (const struct member_row *at = type->members; at < type->members + type->member_count; at++) {
+    for (const struct member_row *at = type->members; at < type->members + type->member_count;
+         at++) {
         hole_bytes += at->name ? 0 : at->size;
         if (!at->stalled.weight)
             continue;
@@ -209,12 +212,14 @@ static bool act(struct screen *screen, struct view *view, enum action action)
     screen_move_to(screen, screen->cursor);
     if (ranked) {
         const struct annotation *annotation = ranked->annotation;
-        view_open_function(view, &annotation->function, annotation, (struct call_path){0},
-                           annotation->facts.listing->instructions[ranked->finding->sites->culprit].address);
+        view_open_function(
+            view, &annotation->function, annotation, (struct call_path){0},
+            annotation->facts.listing->instructions[ranked->finding->sites->culprit].address);
     } else if (action == ACTION_FOLD || row->kind == ROW_TYPE) {
         bool unfolded = is_unfolded(screen, view, row->index);
         screen->cursor_key = hash_string(0, type_of(view, row)->name);
-        map_insert(&((struct data_view *)screen)->toggled, screen->cursor_key, NULL)->number = !unfolded;
+        map_insert(&((struct data_view *)screen)->toggled, screen->cursor_key, NULL)->number =
+            !unfolded;
     }
     return true;
 }

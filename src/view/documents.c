@@ -12,8 +12,9 @@ static void add_prose(struct screen *screen, struct prose *prose)
     while (prose->lines.count && !*prose->lines.items[prose->lines.count - 1].text)
         prose->lines.count--;
     for (size_t i = 0; i < prose->lines.count; i++)
-        screen_add(screen, (struct row){.item = arena_string(&screen->arena, prose->lines.items[i].text),
-                                        .kind = (int)prose->lines.items[i].role});
+        screen_add(screen,
+                   (struct row){.item = arena_string(&screen->arena, prose->lines.items[i].text),
+                                .kind = (int)prose->lines.items[i].role});
     prose_deinit(prose);
 }
 
@@ -120,8 +121,8 @@ static void describe_events(const struct summary *summary, struct prose *prose)
     const struct run *run = summary->run;
     for (size_t i = 0; i < run->event_count; i++) {
         const struct event *event = &run->events[i];
-        const char *samples = arena_string(&prose->arena,
-                                           format_count(summary->event_totals[i].samples).text);
+        const char *samples =
+            arena_string(&prose->arena, format_count(summary->event_totals[i].samples).text);
         if (event->source == EVENT_ESTIMATED)
             prose_format(prose, ROLE_ESTIMATE, "%s: estimated from the timer's samples",
                          event->requested);

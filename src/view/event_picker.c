@@ -156,7 +156,8 @@ static bool act(struct screen *screen, struct view *view, enum action action)
     }
     struct text names = {0};
     if (action == ACTION_OPEN)
-        text_format(&names, "%.*s%s", (int)(last_name(screen) - screen->query), screen->query, name);
+        text_format(&names, "%.*s%s", (int)(last_name(screen) - screen->query), screen->query,
+                    name);
     else
         toggle_column(view, name, &names);
     struct request request = {.kind = REQUEST_EVENTS};

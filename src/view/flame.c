@@ -43,9 +43,9 @@ static void build(struct screen *screen, struct view *view)
     add_boxes(flame, stacks->root, 0, 0,
               MAX(view->canvas.width - 1, 1) / (double)stacks_total(stacks, stacks->root).weight);
     if (!screen->touched)
-        screen->cursor_key = view->tree.cursor
-                                 ? view->tree.cursor
-                                 : stacks->tree->nodes[stacks_hot_path_end(stacks, stacks->root)].key;
+        screen->cursor_key =
+            view->tree.cursor ? view->tree.cursor
+                              : stacks->tree->nodes[stacks_hot_path_end(stacks, stacks->root)].key;
 }
 
 static enum role box_role(const struct screen *screen, const struct row *row)
@@ -84,8 +84,9 @@ static void draw_body(struct screen *screen, struct view *view)
             pen_name(&box, MIN(string_width(name), pen_room(&box)), role, name);
         if (pen_room(&box) >= 8)
             pen_format(&box, role, " %s",
-                       format_share(share_of(stacks_total(&flame->stacks, row->index),
-                                             flame->stacks.whole)).text);
+                       format_share(
+                           share_of(stacks_total(&flame->stacks, row->index), flame->stacks.whole))
+                           .text);
     }
 }
 

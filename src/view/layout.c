@@ -122,7 +122,8 @@ static void draw_pane(struct view *view, struct screen *screen, struct area *are
     struct prose prose = {.width = area->width - 2};
     screen->type->explain(screen, view, false, &prose);
     screen->pane_height = MAX(screen->pane_height, (int)prose.lines.count);
-    int height = MIN(screen->pane_height, MIN(view->canvas.height / 3 - 1, area->height - LEAST_BODY));
+    int height =
+        MIN(screen->pane_height, MIN(view->canvas.height / 3 - 1, area->height - LEAST_BODY));
     if (height > 0 || (height == 0 && screen->type->draw_pane_title && screen_row(screen))) {
         struct area pane = take_bottom(area, height + 1);
         struct pen title = draw_rule(&view->canvas, take_top(&pane, 1),
@@ -199,9 +200,11 @@ static void draw_box(struct canvas *canvas, struct area box)
 static void draw_popup(struct view *view, struct screen *screen, struct area area)
 {
     int width = MIN(area.width - 2, POPUP_WIDTH);
-    int wanted = screen->type->cursorless ? (int)screen->rows.count + 2 : MAX(area.height * 2 / 3, 19);
+    int wanted =
+        screen->type->cursorless ? (int)screen->rows.count + 2 : MAX(area.height * 2 / 3, 19);
     int height = MIN(area.height, MAX(wanted, 3));
-    struct area box = {(area.width - width) / 2, area.top + (area.height - height) / 2, width, height};
+    struct area box = {(area.width - width) / 2, area.top + (area.height - height) / 2, width,
+                       height};
     draw_box(&view->canvas, box);
     struct pen title = pen_at(&view->canvas, inset(inset(box)), 0);
     pen_format(&title, ROLE_STRONG, " %s ", screen->type->popup);

@@ -21,10 +21,10 @@ struct screen {
     VECTOR(struct row) rows;
     uint64_t cursor_key;
     int cursor, top;
-    bool touched;   // Until the user moves it, the cursor goes where the screen likes
-    bool recenter;  // At the next drawing
-    int sideways;   // Columns scrolled
-    int pane_height; // The most that it has needed, so that the rows keep still
+    bool touched;     // Until the user moves it, the cursor goes where the screen likes
+    bool recenter;    // At the next drawing
+    int sideways;     // Columns scrolled
+    int pane_height;  // The most that it has needed, so that the rows keep still
     struct area body; // Where its rows were last drawn
     char query[256];
     struct arena arena; // For the rows, and emptied with them

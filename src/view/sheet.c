@@ -146,7 +146,8 @@ static void route_jumps(struct sheet *sheet)
     for (uint32_t i = 0; i < sheet->annotation->facts.listing->count; i++) {
         uint32_t target = sheet_jump_target(sheet, i);
         if (target != NO_INDEX)
-            VECTOR_PUSH(&sheet->jumps, (struct jump){sheet->line_of[i], sheet->line_of[target], -1});
+            VECTOR_PUSH(&sheet->jumps,
+                        (struct jump){sheet->line_of[i], sheet->line_of[target], -1});
     }
     VECTOR_SORT(&sheet->jumps, compare_spans);
     uint8_t *taken = memory_allocate(sheet->lines.count, 1);
@@ -241,7 +242,8 @@ static void charge_source_lines(struct sheet *sheet, const struct map *lines, ui
     sheet->line_of[instruction] = NO_INDEX;
     for (bool known = place_of_address(debug, address, &place); known && count < COUNT_OF(charged);
          known = place_move_outward(debug, &place)) {
-        uint32_t index = (uint32_t)map_find(lines, place_key(debug, place.file, place.line))->number;
+        uint32_t index =
+            (uint32_t)map_find(lines, place_key(debug, place.file, place.line))->number;
         bool again = false;
         for (size_t i = 0; i < count; i++)
             again |= charged[i] == index;

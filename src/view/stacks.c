@@ -99,7 +99,8 @@ bool stacks_act(struct screen *screen, struct view *view, enum action action)
         view->tree.cursor = row->key;
     }
     if (action == ACTION_INVERT) {
-        view->tree.direction = view->tree.direction == TREE_TOP_DOWN ? TREE_BOTTOM_UP : TREE_TOP_DOWN;
+        view->tree.direction =
+            view->tree.direction == TREE_TOP_DOWN ? TREE_BOTTOM_UP : TREE_TOP_DOWN;
         view->tree.root = view->tree.cursor = 0;
         screen->touched = false;
     } else if (action == ACTION_BACK && row && stacks->root) {
@@ -123,10 +124,12 @@ void stacks_draw_heading(struct screen *screen, const struct view *view, struct 
     draw_scope(&pen, view, screen);
     if (screen->rows.count && stacks->root) {
         draw_heading_part(&pen, ROLE_WARNING, "root: ");
-        pen_name(&pen, pen_room(&pen), ROLE_WARNING, stacks_name(&stacks->tree->nodes[stacks->root]));
+        pen_name(&pen, pen_room(&pen), ROLE_WARNING,
+                 stacks_name(&stacks->tree->nodes[stacks->root]));
     } else if (screen->rows.count && stacks->unsampled.samples) {
         draw_heading_part(&pen, ROLE_DIM, "of the ");
-        pen_format(&pen, ROLE_DIM, "%s samples with stacks", format_count(stacks->whole.samples).text);
+        pen_format(&pen, ROLE_DIM, "%s samples with stacks",
+                   format_count(stacks->whole.samples).text);
     }
 }
 
@@ -142,7 +145,8 @@ void stacks_explain(const struct screen *screen, const struct view *view, bool f
     if (full && node->function)
         explain_whole_name(prose, node->function);
     const char *name = stacks_name(node);
-    prose_format(prose, ROLE_STRONG, "%.*s", (int)string_fit(name, full ? 2000 : prose->width), name);
+    prose_format(prose, ROLE_STRONG, "%.*s", (int)string_fit(name, full ? 2000 : prose->width),
+                 name);
     struct text line = {0};
     text_format(&line, "%s in total, %s itself",
                 format_share(share_of(stacks_total(stacks, row->index), stacks->whole)).text,
@@ -151,7 +155,8 @@ void stacks_explain(const struct screen *screen, const struct view *view, bool f
         text_format(&line, ", %s %s", node->kind == NODE_INLINED ? "inlined in" : "in",
                     node->kind == NODE_INLINED ? node->function->name : node->function->module);
     if (node->call_file)
-        text_format(&line, ", by the call at %s:%u", text_base_name(node->call_file), node->call_line);
+        text_format(&line, ", by the call at %s:%u", text_base_name(node->call_file),
+                    node->call_line);
     if (node->kind == NODE_CUT)
         text_append(&line, ". The outer part of these stacks is unknown");
     prose_format(prose, ROLE_DIM, "%s.", text_string(&line));
@@ -163,7 +168,8 @@ void stacks_explain_empty(const struct screen *screen, const struct view *view, 
     const struct summary *summary = view->summary;
     bool sampling = view_is_live(view) && summary->run->stacks != STACKS_NONE;
     if (!summary->has_stacks && !view_is_live(view))
-        prose_add(prose, ROLE_DIM, "These samples have no call stacks. Sample with -g to get them.");
+        prose_add(prose, ROLE_DIM,
+                  "These samples have no call stacks. Sample with -g to get them.");
     else if (!summary->has_stacks && !sampling)
         prose_add(prose, ROLE_DIM, "Call stacks are off. Press K to switch them on.");
     else if (sampling || !((const struct stack_screen *)screen)->tree)

@@ -29,5 +29,6 @@ bool stacks_act(struct screen *screen, struct view *view, enum action action);
 void stacks_draw_heading(struct screen *screen, const struct view *view, struct pen pen);
 void stacks_explain(const struct screen *screen, const struct view *view, bool full,
                     struct prose *prose);
-void stacks_explain_empty(const struct screen *screen, const struct view *view, struct prose *prose);
+void stacks_explain_empty(const struct screen *screen, const struct view *view,
+                          struct prose *prose);
 void stacks_deinit(struct screen *screen);

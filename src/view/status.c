@@ -8,7 +8,8 @@
 enum { MAX_SEGMENTS = 10 };
 static const double NOTABLE_KERNEL_SHARE = 0.05;
 
-// When the title is too long, the segment of lowest rank gives way: to its brief form if it has one.
+// When the title is too long, the segment of lowest rank gives way: to its brief form if it has
+// one.
 struct segment {
     const char *text, *brief;
     enum role role;
@@ -29,14 +30,16 @@ static void add(struct title *title, struct segment segment)
 static void add_target(struct title *title, const struct summary *summary)
 {
     const struct run *run = summary->run;
-    const char *name = arena_format(&title->arena, "%.*s", (int)string_fit(run->name, 24), run->name);
+    const char *name =
+        arena_format(&title->arena, "%.*s", (int)string_fit(run->name, 24), run->name);
     const char *whole = run->pid ? arena_format(&title->arena, "%s (%d)", name, run->pid) : name;
     add(title, (struct segment){whole, name, ROLE_STRONG, 5});
     static const char *const statuses[TARGET_RECORDED + 1] = {[TARGET_SLEEPING] = "asleep",
                                                               [TARGET_STOPPED] = "stopped",
                                                               [TARGET_EXITED] = "exited",
                                                               [TARGET_RECORDED] = "recording"};
-    const char *status = run->paused && run->status < TARGET_EXITED ? "paused" : statuses[run->status];
+    const char *status =
+        run->paused && run->status < TARGET_EXITED ? "paused" : statuses[run->status];
     if (status)
         add(title, (struct segment){status, NULL,
                                     run->status == TARGET_RECORDED ? ROLE_TEXT : ROLE_WARNING, 20});
@@ -60,9 +63,10 @@ static void add_event(struct title *title, const struct event *event)
         segment.text = arena_format(&title->arena, "%s: %s", segment.brief, event->note);
     } else if (event->source == EVENT_HARDWARE) {
         segment.brief = event->requested;
-        segment.text = event->precision ? arena_format(&title->arena, "%s, precise %u",
-                                                       event->requested, event->precision)
-                                        : arena_format(&title->arena, "%s, imprecise", segment.brief);
+        segment.text =
+            event->precision
+                ? arena_format(&title->arena, "%s, precise %u", event->requested, event->precision)
+                : arena_format(&title->arena, "%s, imprecise", segment.brief);
     } else {
         segment.rank = 14;
     }
@@ -85,12 +89,12 @@ static void add_sampling(struct title *title, const struct summary *summary, boo
                                              estimated ? "timer " : "", samples == 1 ? "" : "s"),
                                 NULL, ROLE_TEXT, 7});
     if (run->lost_samples)
-        add(title, (struct segment){arena_format(arena, "%s lost",
-                                                 format_count(run->lost_samples).text),
-                                    NULL, ROLE_WARNING, 12});
+        add(title,
+            (struct segment){arena_format(arena, "%s lost", format_count(run->lost_samples).text),
+                             NULL, ROLE_WARNING, 12});
     unsigned long long seconds = run->elapsed_nanoseconds / 1000000000;
-    add(title, (struct segment){arena_format(arena, "%llu:%02llu", seconds / 60, seconds % 60), NULL,
-                                ROLE_TEXT, 0});
+    add(title, (struct segment){arena_format(arena, "%llu:%02llu", seconds / 60, seconds % 60),
+                                NULL, ROLE_TEXT, 0});
 }
 
 static void shorten(struct title *title, int room)

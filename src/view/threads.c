@@ -64,8 +64,8 @@ static void build(struct screen *screen, struct view *view)
     if (!summary->thread_count)
         return;
     struct thread_row *everything = add_sum(screen, view, ROW_EVERYTHING, NULL), *process = NULL;
-    bool several = summary->threads[0].thread->pid !=
-                   summary->threads[summary->thread_count - 1].thread->pid;
+    bool several =
+        summary->threads[0].thread->pid != summary->threads[summary->thread_count - 1].thread->pid;
     for (size_t i = 0; i < summary->thread_count; i++) {
         const struct thread_row *entry = &summary->threads[i];
         const struct thread *thread = entry->thread;

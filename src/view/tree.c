@@ -75,7 +75,8 @@ static void draw_columns(struct screen *screen, const struct view *view, struct 
 static int indentation(const struct screen *screen, const struct row *row, int room)
 {
     int least = row->depth, most = row->depth;
-    for (int i = screen->top; i < MIN(screen->top + screen->body.height, (int)screen->rows.count); i++) {
+    for (int i = screen->top; i < MIN(screen->top + screen->body.height, (int)screen->rows.count);
+         i++) {
         least = MIN(least, screen->rows.items[i].depth);
         most = MAX(most, screen->rows.items[i].depth);
     }

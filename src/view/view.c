@@ -263,7 +263,8 @@ static void click(struct view *view, struct input input)
             view_pop(view);
         return;
     }
-    int index = screen->type->locate ? screen->type->locate(screen, column, row) : screen->top + row;
+    int index =
+        screen->type->locate ? screen->type->locate(screen, column, row) : screen->top + row;
     if (index < 0 || index >= (int)screen->rows.count || screen->type->cursorless)
         return;
     bool again = screen->touched && index == screen->cursor;
@@ -275,9 +276,9 @@ static void click(struct view *view, struct input input)
 void view_handle(struct view *view, struct input input)
 {
     text_clear(&view->message);
-    bool taken = view->prompt ? answer_prompt(view, input.key)
-                              : view_top(view)->type->query == QUERY_TYPED &&
-                                    edit_query(view, input.key);
+    bool taken = view->prompt
+                     ? answer_prompt(view, input.key)
+                     : view_top(view)->type->query == QUERY_TYPED && edit_query(view, input.key);
     if (taken) {
         refresh(view);
         return;
