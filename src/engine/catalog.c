@@ -66,8 +66,15 @@ void catalog_destroy(struct catalog *catalog)
 
 void catalog_start(struct catalog *catalog, enum architecture architecture)
 {
+    if (catalog->finder)
+        return;
     catalog->architecture = architecture;
     catalog->finder = module_finder_create(catalog->paths, catalog->live, architecture);
+}
+
+void catalog_note_mapping(struct catalog *catalog, const struct mapping *mapping)
+{
+    module_finder_note_mapping(catalog->finder, mapping);
 }
 
 static struct entry *open_entry(struct catalog *catalog, const struct image *image)

@@ -11,8 +11,10 @@ struct catalog;
 struct catalog *catalog_create(const struct search_paths *paths, bool live);
 void catalog_destroy(struct catalog *catalog);
 
-// Modules can be opened from here on.
+// Modules can be opened from here on. Only the first call counts.
 void catalog_start(struct catalog *catalog, enum architecture architecture);
+// Takes every mapping, sampled or not.
+void catalog_note_mapping(struct catalog *catalog, const struct mapping *mapping);
 // For the profile's thread.
 struct symbolizer catalog_symbolizer(struct catalog *catalog);
 // The listener is told of each module before it goes.

@@ -88,6 +88,8 @@ static bool has_stack(const struct intake *intake, const struct sample *sample)
 
 void intake_accept(struct intake *intake, const struct record *record)
 {
+    if (record->type == RECORD_MAPPING)
+        catalog_note_mapping(intake->catalog, &record->mapping);
     if (record->type != RECORD_SAMPLE) {
         profile_note(intake->profile, record);
         return;
@@ -105,6 +107,11 @@ void intake_accept(struct intake *intake, const struct record *record)
     if (kept && intake->plans)
         fetch_words(&thread, kept);
     intake->sample_count++;
+}
+
+void intake_note_gap(struct intake *intake)
+{
+    profile_note(intake->profile, &(struct record){.type = RECORD_LOST});
 }
 
 static void accept_record(void *intake, const struct record *record)

@@ -31,4 +31,6 @@ void intake_init(struct intake *intake, struct catalog *catalog, const struct ru
                  enum history history);
 void intake_deinit(struct intake *intake);
 void intake_accept(struct intake *intake, const struct record *record);
+// Sampling was interrupted, so the next samples are no neighbours of the last.
+void intake_note_gap(struct intake *intake);
 struct record_sink intake_sink(struct intake *intake);

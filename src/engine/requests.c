@@ -189,4 +189,7 @@ void aggregator_carry_out(struct aggregator *aggregator, const struct request *r
     }
     if (!done)
         notice_error(aggregator, &error);
+    else if (request->kind == REQUEST_RESUME || request->kind == REQUEST_EVENTS ||
+             request->kind == REQUEST_FREQUENCY || request->kind == REQUEST_STACKS)
+        intake_note_gap(&aggregator->source->intake);
 }

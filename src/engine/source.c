@@ -48,10 +48,8 @@ static bool read_recording(struct source *source, const char *path, struct error
 static void add_perf_record(void *context, const struct record *record)
 {
     struct source *source = context;
-    if (!source->intake.sample_count && record->type == RECORD_SAMPLE) {
-        source->run.status = TARGET_RECORDED;
-        catalog_start(source->catalog, source->run.machine.architecture);
-    }
+    source->run.status = TARGET_RECORDED;
+    catalog_start(source->catalog, source->run.machine.architecture);
     intake_accept(&source->intake, record);
 }
 
@@ -60,8 +58,7 @@ static bool read_perf_data(struct source *source, const char *path, struct error
     intake_init(&source->intake, source->catalog, &source->run, HISTORY_WHOLE_RUN);
     struct record_sink sink = {.accept = add_perf_record, .context = source};
     bool done = perf_data_read(path, sink, &source->run, &source->warning, error);
-    if (!source->intake.sample_count)
-        catalog_start(source->catalog, source->run.machine.architecture);
+    catalog_start(source->catalog, source->run.machine.architecture);
     return done;
 }
 

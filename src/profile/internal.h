@@ -1,0 +1,55 @@
+// What the profile's files share.
+#pragma once
+
+#include "evidence.h"
+#include "space.h"
+#include "tables.h"
+
+#include "whystall/profile.h"
+
+struct profile {
+    struct symbolizer symbolizer;
+    enum history history;
+    uint64_t started, latest, marked_at;
+    struct timeline timeline;
+    struct tables tables;
+    struct evidence_keeper evidence;
+
+    struct map spaces; // By PID
+    struct space *last_space;
+    size_t space_limit;
+    uint64_t births;
+    struct image kernel; // Its path is allocated
+
+    // The sizes at which the tables are folded next.
+    size_t thread_limit, image_limit, string_limit;
+
+    uint64_t segment_ended; // 0 until a segment is taken
+    // Keys of the rows that earlier segments have wrong.
+    struct map changed_images, changed_locations, changed_threads;
+};
+
+// profile.c
+void profile_advance(struct profile *profile, uint64_t time);
+void profile_note_change(struct profile *profile, struct map *changed, uint64_t key);
+
+// tasks.c: processes and threads
+struct space *tasks_find_space(struct profile *profile, int32_t pid);
+struct space *tasks_space(struct profile *profile, int32_t pid);
+uint32_t tasks_thread(struct profile *profile, const struct record *record);
+void tasks_deinit(struct profile *profile);
+
+// places.c: from runtime addresses to images, locations and functions
+void places_note_kernel(struct profile *profile, const struct mapping *mapping);
+uint32_t places_location(struct profile *profile, const struct record *record, uint64_t address,
+                         bool in_kernel);
+void places_refresh(struct profile *profile);
+
+// fold.c: keeping the tables within their caps
+void fold_init(struct profile *profile);
+void fold_if_full(struct profile *profile);
+void fold_now(struct profile *profile);
+
+// regions.c. The snapshot's images are those of `tables`, to which any that it needs are added.
+void regions_export(struct profile *profile, struct tables *tables, struct snapshot *snapshot);
+void regions_merge(struct profile *profile, const struct snapshot *segment);

@@ -1,0 +1,135 @@
+// Turns runtime addresses into images and locations, and asks the symbolizer about each once.
+#include "internal.h"
+
+#include "whystall/text.h"
+
+static void set_kernel(struct profile *profile, const struct mapping *mapping)
+{
+    free((char *)profile->kernel.mapping.path);
+    profile->kernel =
+        (struct image){.key = hash_string(MAPPING_KERNEL, "kernel"), .mapping = *mapping};
+    profile->kernel.mapping.path = memory_copy_string(mapping->path ? mapping->path : "");
+}
+
+// The kernel and its modules are one image, which is known by the kernel proper.
+void places_note_kernel(struct profile *profile, const struct mapping *mapping)
+{
+    if (!profile->kernel.key || (mapping->path && text_starts_with(mapping->path, "[kernel")))
+        set_kernel(profile, mapping);
+}
+
+static uint32_t kernel_image(struct profile *profile)
+{
+    if (!profile->kernel.key)
+        set_kernel(profile, &(struct mapping){.pid = KERNEL_PID,
+                                              .kind = MAPPING_KERNEL,
+                                              .executable = true,
+                                              .path = "[kernel.kallsyms]"});
+    uint32_t index = index_find(&profile->tables.image_index, profile->kernel.key);
+    return index == NO_INDEX ? tables_put_image(&profile->tables, &profile->kernel) : index;
+}
+
+// An image is made when its code first runs, so that it is known by a process that is alive.
+static uint32_t user_image(struct profile *profile, int32_t pid, uint64_t address,
+                           uint64_t *file_offset)
+{
+    struct space *space = tasks_find_space(profile, pid);
+    const struct area *area = space ? space_find(space, address) : NULL;
+    if (!area || !area->backing->mapping.executable)
+        return NO_INDEX;
+    *file_offset = area_file_offset(area, address);
+    uint64_t key = area_image_key(space, area);
+    uint32_t index = index_find(&profile->tables.image_index, key);
+    if (index != NO_INDEX)
+        return index;
+    struct image image = {.key = key, .mapping = area_mapping(space, area)};
+    if (image.mapping.kind == MAPPING_HEAP || image.mapping.kind == MAPPING_STACK)
+        image.mapping.kind = MAPPING_ANONYMOUS;
+    return tables_put_image(&profile->tables, &image);
+}
+
+const struct image *profile_image_at(struct profile *profile, int32_t pid, uint64_t address,
+                                     uint64_t *file_offset)
+{
+    uint32_t index = user_image(profile, pid, address, file_offset);
+    return index == NO_INDEX ? NULL : &profile->tables.images.items[index];
+}
+
+static struct function resolve(struct profile *profile, struct location *location,
+                               struct arena *arena)
+{
+    const struct image *image = &profile->tables.images.items[location->image];
+    if (profile->symbolizer.resolve)
+        return profile->symbolizer.resolve(profile->symbolizer.context, image, location, arena);
+    location->address = location->file_offset;
+    return (struct function){.id = {.key = image->key, .image = image->key},
+                             .kind = FUNCTION_UNKNOWN,
+                             .in_kernel = image->mapping.kind == MAPPING_KERNEL,
+                             .name = "[unknown]",
+                             .full_name = "[unknown]",
+                             .module = text_base_name(image->mapping.path)};
+}
+
+uint32_t places_location(struct profile *profile, const struct record *record, uint64_t address,
+                         bool in_kernel)
+{
+    struct tables *tables = &profile->tables;
+    struct location location = {.file_offset = address};
+    location.image = in_kernel ? kernel_image(profile)
+                               : user_image(profile, record->pid, address, &location.file_offset);
+    if (location.image == NO_INDEX)
+        return tables_put_stand_in(tables, STAND_IN_UNKNOWN);
+    const struct image *image = &tables->images.items[location.image];
+    if (image->mapping.kind == MAPPING_ANONYMOUS && profile->symbolizer.version_at)
+        location.version = profile->symbolizer.version_at(profile->symbolizer.context, image,
+                                                          location.file_offset, record->time);
+    uint32_t index = index_find(&tables->location_index,
+                                location_key(image->key, location.file_offset, location.version));
+    if (index != NO_INDEX)
+        return index;
+    struct arena arena = {0};
+    struct function function = resolve(profile, &location, &arena);
+    location.function = tables_put_function(tables, &function);
+    arena_deinit(&arena);
+    return tables_put_location(tables, &location);
+}
+
+static void resolve_again(struct profile *profile, struct location *location, uint64_t image_key)
+{
+    struct arena arena = {0};
+    struct location old = *location;
+    const char *old_name = profile->tables.functions.items[old.function].name;
+    struct function function = resolve(profile, location, &arena);
+    location->function = tables_put_function(&profile->tables, &function);
+    if (location->function != old.function || location->address != old.address ||
+        !same_string(function.name, old_name))
+        profile_note_change(profile, &profile->changed_locations,
+                            location_key(image_key, old.file_offset, old.version));
+    arena_deinit(&arena);
+}
+
+void places_refresh(struct profile *profile)
+{
+    struct tables *tables = &profile->tables;
+    if (!profile->symbolizer.refresh)
+        return;
+    struct arena arena = {0};
+    bool *stale = ARENA_NEW(&arena, bool, tables->images.count);
+    bool any_stale = false;
+    for (size_t i = 0; i < tables->images.count; i++) {
+        struct image image = tables->images.items[i];
+        if (image_is_stand_in(&image))
+            continue;
+        stale[i] = profile->symbolizer.refresh(profile->symbolizer.context, &image, &arena);
+        any_stale |= stale[i];
+        if (!same_string(image.note, tables->images.items[i].note))
+            profile_note_change(profile, &profile->changed_images, image.key);
+        tables_put_image(tables, &image);
+    }
+    for (size_t i = 0; any_stale && i < tables->locations.count; i++) {
+        struct location *location = &tables->locations.items[i];
+        if (stale[location->image])
+            resolve_again(profile, location, tables->images.items[location->image].key);
+    }
+    arena_deinit(&arena);
+}

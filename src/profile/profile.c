@@ -1,0 +1,118 @@
+#include "internal.h"
+
+#include "whystall/system.h"
+
+// A whole run starts with short buckets, and joins them as it goes on.
+#define FIRST_WHOLE_RUN_BUCKET (NANOSECONDS_PER_SECOND / 64)
+
+static struct timeline first_timeline(enum history history, uint64_t origin)
+{
+    return history == HISTORY_WHOLE_RUN ? (struct timeline){origin, FIRST_WHOLE_RUN_BUCKET, 2}
+                                        : (struct timeline){origin, NANOSECONDS_PER_SECOND, 5};
+}
+
+struct profile *profile_create(struct symbolizer symbolizer, enum history history)
+{
+    struct profile *profile = memory_allocate(1, sizeof *profile);
+    profile->symbolizer = symbolizer;
+    profile->history = history;
+    profile->timeline = first_timeline(history, 0);
+    profile->evidence.keeps_latest = history == HISTORY_LATEST_SECONDS;
+    fold_init(profile);
+    return profile;
+}
+
+void profile_destroy(struct profile *profile)
+{
+    tasks_deinit(profile);
+    tables_deinit(&profile->tables);
+    evidence_clear(&profile->evidence);
+    map_deinit(&profile->changed_images);
+    map_deinit(&profile->changed_locations);
+    map_deinit(&profile->changed_threads);
+    free((char *)profile->kernel.mapping.path);
+    free(profile);
+}
+
+void profile_advance(struct profile *profile, uint64_t time)
+{
+    if (time <= profile->latest)
+        return;
+    if (!profile->started)
+        profile->started = profile->timeline.origin = time;
+    profile->latest = time;
+    struct timeline *timeline = &profile->timeline;
+    while (profile->history == HISTORY_WHOLE_RUN &&
+           timeline_bucket(timeline, time) >= HISTORY_BUCKETS) {
+        timeline->bucket_nanoseconds *= 2;
+        for (size_t i = 0; i < profile->tables.tallies.count; i++)
+            tally_coarsen(&profile->tables.tallies.items[i]);
+    }
+}
+
+void profile_note_change(struct profile *profile, struct map *changed, uint64_t key)
+{
+    if (profile->segment_ended)
+        map_insert(changed, key, NULL);
+}
+
+// Gives the leaf's frame.
+static uint32_t add_stack(struct profile *profile, const struct record *record,
+                          const struct call_stack *stack, uint32_t leaf)
+{
+    uint32_t caller = !stack ? CALLER_UNSAMPLED : stack->whole ? CALLER_NONE : CALLER_CUT;
+    for (size_t i = stack ? stack->depth : 0; i-- > 1;) {
+        uint32_t location =
+            places_location(profile, record, stack->addresses[i], i < stack->kernel_depth);
+        caller = tables_put_frame(&profile->tables, caller, location);
+    }
+    return tables_put_frame(&profile->tables, caller, leaf);
+}
+
+struct kept_sample *profile_add_sample(struct profile *profile, const struct record *record,
+                                       const struct call_stack *stack)
+{
+    const struct sample *sample = &record->sample;
+    struct tables *tables = &profile->tables;
+    profile_advance(profile, record->time);
+    fold_if_full(profile);
+    uint32_t thread = tasks_thread(profile, record);
+    uint32_t leaf = places_location(profile, record, sample->ip, sample->in_kernel);
+    struct tally *tally =
+        tables_tally(tables, &(struct tally){.frame = add_stack(profile, record, stack, leaf),
+                                             .thread = thread,
+                                             .stream = sample->stream,
+                                             .exact = sample->exact});
+    struct count count = {1, sample->period};
+    count_add(&tally->total, count);
+    tally_note(tally, timeline_bucket(&profile->timeline, record->time), count);
+
+    struct space *space = tasks_space(profile, record->pid);
+    space->last_seen = profile->latest;
+    struct kept_sample *kept = evidence_offer(&profile->evidence, record);
+    if (kept) {
+        const struct location *location = &tables->locations.items[leaf];
+        kept->image = tables->images.items[location->image].key;
+        kept->file_offset = location->file_offset;
+        kept->version = location->version;
+        space->kept_samples++;
+    }
+    return kept;
+}
+
+void profile_zero(struct profile *profile)
+{
+    profile->tables.tallies.count = 0;
+    fold_now(profile);
+    evidence_clear(&profile->evidence);
+    profile->started = profile->latest;
+    profile->marked_at = 0;
+    profile->timeline = first_timeline(profile->history, profile->started);
+}
+
+void profile_mark(struct profile *profile)
+{
+    for (size_t i = 0; i < profile->tables.tallies.count; i++)
+        profile->tables.tallies.items[i].marked = profile->tables.tallies.items[i].total;
+    profile->marked_at = profile->latest;
+}

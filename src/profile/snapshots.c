@@ -1,0 +1,180 @@
+// Copies the profile out as snapshots and segments, and takes them in again.
+#include "internal.h"
+#include "transfer.h"
+
+#include "whystall/shared.h"
+#include "whystall/system.h"
+
+static void copy_tables(const struct tables *tables, struct snapshot *snapshot)
+{
+    struct arena *arena = shared_arena(snapshot);
+    shared_hold(snapshot, tables->strings);
+    for (size_t i = 0; i < tables->images.count; i++)
+        shared_hold(snapshot, tables->images.items[i].globals);
+    snapshot->images = VECTOR_COPY_TO_ARENA(&tables->images, arena);
+    snapshot->image_count = tables->images.count;
+    snapshot->functions = VECTOR_COPY_TO_ARENA(&tables->functions, arena);
+    snapshot->function_count = tables->functions.count;
+    snapshot->locations = VECTOR_COPY_TO_ARENA(&tables->locations, arena);
+    snapshot->location_count = tables->locations.count;
+    snapshot->frames = VECTOR_COPY_TO_ARENA(&tables->frames, arena);
+    snapshot->frame_count = tables->frames.count;
+    snapshot->threads = VECTOR_COPY_TO_ARENA(&tables->threads, arena);
+    snapshot->thread_count = tables->threads.count;
+}
+
+static void copy_cells(const struct tables *tables, const struct timeline *timeline,
+                       struct snapshot *snapshot)
+{
+    struct cell *cells = ARENA_NEW(shared_arena(snapshot), struct cell, tables->tallies.count);
+    for (size_t i = 0; i < tables->tallies.count; i++)
+        cells[i] = tally_cell(&tables->tallies.items[i], timeline, snapshot->ended);
+    snapshot->cells = cells;
+    snapshot->cell_count = tables->tallies.count;
+}
+
+static struct snapshot *begin_snapshot(struct profile *profile, uint64_t now)
+{
+    profile_advance(profile, now);
+    places_refresh(profile);
+    struct snapshot *snapshot = SHARED_NEW(struct snapshot);
+    snapshot->started = profile->started;
+    snapshot->ended = profile->latest;
+    return snapshot;
+}
+
+const struct snapshot *profile_snapshot(struct profile *profile, uint64_t now)
+{
+    struct snapshot *snapshot = begin_snapshot(profile, now);
+    const struct timeline *timeline = &profile->timeline;
+    uint64_t buckets = timeline_bucket(timeline, snapshot->ended) + UINT64_C(1);
+    uint64_t older = buckets - MIN(buckets, timeline->recent_buckets);
+    snapshot->bucket_nanoseconds = timeline->bucket_nanoseconds;
+    snapshot->recent_nanoseconds =
+        snapshot->ended - timeline->origin - older * timeline->bucket_nanoseconds;
+    snapshot->marked_at = profile->marked_at;
+    evidence_share(&profile->evidence, snapshot);
+    regions_export(profile, &profile->tables, snapshot);
+    copy_tables(&profile->tables, snapshot);
+    copy_cells(&profile->tables, timeline, snapshot);
+    return snapshot;
+}
+
+static uint32_t transfer_image(struct transfer *transfer, uint32_t image)
+{
+    return tables_put_image(transfer->to, &transfer->from.images[image]);
+}
+
+static void transfer_changed(struct transfer *transfer, struct map *changed,
+                             const struct map *index,
+                             uint32_t (*transfer_row)(struct transfer *, uint32_t))
+{
+    size_t position = 0;
+    for (struct map_entry *entry; (entry = map_next(changed, &position));)
+        if (map_find(index, entry->key))
+            transfer_row(transfer, index_find(index, entry->key));
+    map_clear(changed);
+}
+
+static struct tally *transfer_place(struct transfer *transfer, struct tally place)
+{
+    place.frame = transfer_frame(transfer, place.frame);
+    place.thread = transfer_thread(transfer, place.thread);
+    return tables_tally(transfer->to, &place);
+}
+
+// A segment has no history: its own start and end say when its samples were taken.
+const struct snapshot *profile_take_segment(struct profile *profile, uint64_t now)
+{
+    struct snapshot *segment = begin_snapshot(profile, now);
+    struct tables *own = &profile->tables, news = {0};
+    struct snapshot view = tables_view(own);
+    struct transfer transfer;
+    transfer_init(&transfer, &news, &view);
+    for (size_t i = 0; i < own->tallies.count; i++) {
+        struct tally *tally = &own->tallies.items[i];
+        if (tally->total.samples == tally->taken.samples)
+            continue;
+        transfer_place(&transfer, *tally)->total = (struct count){
+            tally->total.samples - tally->taken.samples, tally->total.weight - tally->taken.weight};
+        tally->taken = tally->total;
+    }
+    for (uint32_t i = 0; !profile->segment_ended && i < view.thread_count; i++)
+        transfer_thread(&transfer, i);
+    transfer_changed(&transfer, &profile->changed_images, &own->image_index, transfer_image);
+    transfer_changed(&transfer, &profile->changed_locations, &own->location_index,
+                     transfer_location);
+    transfer_changed(&transfer, &profile->changed_threads, &own->thread_index, transfer_thread);
+    transfer_deinit(&transfer);
+
+    segment->started = MIN(MAX(segment->started, profile->segment_ended), segment->ended);
+    profile->segment_ended = MAX(segment->ended, 1);
+    evidence_take_new(&profile->evidence, segment);
+    regions_export(profile, &news, segment);
+    copy_tables(&news, segment);
+    copy_cells(&news, &profile->timeline, segment);
+    tables_deinit(&news);
+    return segment;
+}
+
+// The first segment sets the buckets: a saved view's own, or else one a segment.
+static void start_timeline(struct profile *profile, const struct snapshot *segment)
+{
+    struct timeline *timeline = &profile->timeline;
+    profile_advance(profile, MAX(segment->started, 1));
+    timeline->bucket_nanoseconds =
+        segment->bucket_nanoseconds ? segment->bucket_nanoseconds : NANOSECONDS_PER_SECOND;
+    uint32_t last = timeline_bucket(timeline, segment->ended);
+    if (segment->bucket_nanoseconds && last >= HISTORY_BUCKETS)
+        timeline->origin += (last - (HISTORY_BUCKETS - 1)) * timeline->bucket_nanoseconds;
+}
+
+static void merge_history(const struct timeline *timeline, const struct snapshot *segment,
+                          const struct cell *cell, struct tally *tally)
+{
+    uint64_t length = segment->ended - segment->started;
+    if (!segment->bucket_nanoseconds) {
+        tally_note(tally, timeline_bucket(timeline, segment->started + length / 2), cell->total);
+        return;
+    }
+    for (uint64_t age = 0; age < HISTORY_BUCKETS; age++) {
+        double share =
+            cell->history[HISTORY_BUCKETS - 1 - age] / (double)MAX(cell->total.weight, 1);
+        if (!(share > 0))
+            continue;
+        share = MIN(share, 1);
+        uint64_t time = segment->ended - MIN(length, age * segment->bucket_nanoseconds);
+        tally_note(tally, timeline_bucket(timeline, time),
+                   (struct count){(uint64_t)(share * (double)cell->total.samples + 0.5),
+                                  (uint64_t)(share * (double)cell->total.weight)});
+    }
+}
+
+void profile_merge(struct profile *profile, const struct snapshot *segment)
+{
+    if (!profile->started)
+        start_timeline(profile, segment);
+    profile_advance(profile, segment->ended);
+    struct transfer transfer;
+    transfer_init(&transfer, &profile->tables, segment);
+    for (uint32_t i = 0; i < segment->image_count; i++)
+        transfer_image(&transfer, i);
+    for (uint32_t i = 0; i < segment->location_count; i++)
+        transfer_location(&transfer, i);
+    for (uint32_t i = 0; i < segment->thread_count; i++)
+        transfer_thread(&transfer, i);
+    for (size_t i = 0; i < segment->cell_count; i++) {
+        const struct cell *cell = &segment->cells[i];
+        struct tally *tally = transfer_place(&transfer, (struct tally){.frame = cell->frame,
+                                                                       .thread = cell->thread,
+                                                                       .stream = cell->stream,
+                                                                       .exact = cell->exact});
+        count_add(&tally->total, cell->total);
+        merge_history(&profile->timeline, segment, cell, tally);
+    }
+    transfer_deinit(&transfer);
+    for (size_t i = 0; i < segment->evidence_count; i++)
+        evidence_add_block(&profile->evidence, segment->evidence[i]);
+    regions_merge(profile, segment);
+    fold_if_full(profile);
+}

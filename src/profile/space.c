@@ -1,0 +1,144 @@
+#include "space.h"
+
+#include "whystall/map.h"
+
+#include <string.h>
+
+// The kernel reports no unmapping, so stale ranges pile up. Past this the data ranges are dropped.
+enum { MAX_AREAS = 1 << 16 };
+
+static struct backing *backing_create(const struct mapping *mapping)
+{
+    const char *path = mapping->path ? mapping->path : "";
+    size_t size = strlen(path) + 1;
+    struct backing *backing = memory_allocate(1, sizeof *backing + size);
+    backing->references = 1;
+    backing->mapping = *mapping;
+    backing->mapping.path = memcpy(backing->path, path, size);
+    uint64_t name = hash_string(mapping->kind, path);
+    backing->identity = mapping->build_id.size
+                            ? hash_bytes(name, mapping->build_id.bytes, mapping->build_id.size)
+                            : hash_combine(hash_combine(name, mapping->device), mapping->inode);
+    return backing;
+}
+
+static void backing_release(struct backing *backing)
+{
+    if (--backing->references == 0)
+        free(backing);
+}
+
+void space_clear(struct space *space)
+{
+    for (size_t i = 0; i < space->areas.count; i++)
+        backing_release(space->areas.items[i].backing);
+    VECTOR_DEINIT(&space->areas);
+}
+
+void space_inherit(struct space *space, const struct space *parent)
+{
+    space_clear(space);
+    memcpy(space->name, parent->name, sizeof space->name);
+    for (size_t i = 0; i < parent->areas.count; i++) {
+        VECTOR_PUSH(&space->areas, parent->areas.items[i]);
+        parent->areas.items[i].backing->references++;
+    }
+}
+
+static size_t first_ending_after(const struct space *space, uint64_t address)
+{
+    size_t low = 0, high = space->areas.count;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (space->areas.items[middle].end <= address)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+static void shed_areas(struct space *space)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < space->areas.count; i++) {
+        struct area area = space->areas.items[i];
+        const struct mapping *mapping = &area.backing->mapping;
+        if (mapping->executable && (mapping->kind == MAPPING_FILE || kept < MAX_AREAS / 2))
+            space->areas.items[kept++] = area;
+        else
+            backing_release(area.backing);
+    }
+    space->areas.count = kept;
+}
+
+struct area *space_map(struct space *space, const struct mapping *mapping)
+{
+    uint64_t start = mapping->start, end = start + mapping->size;
+    if (end <= start)
+        return NULL;
+    if (space->areas.count >= MAX_AREAS)
+        shed_areas(space);
+    VECTOR_RESERVE(&space->areas, space->areas.count + 2);
+    struct area *areas = space->areas.items;
+    size_t first = first_ending_after(space, start), last = first;
+    while (last < space->areas.count && areas[last].start < end)
+        last++;
+
+    struct area pieces[3];
+    size_t count = 0;
+    if (first < last && areas[first].start < start) {
+        pieces[count] = areas[first];
+        pieces[count].backing->references++;
+        pieces[count++].end = start;
+    }
+    size_t added = first + count;
+    pieces[count++] = (struct area){.start = start, .end = end, .backing = backing_create(mapping)};
+    if (first < last && areas[last - 1].end > end) {
+        pieces[count] = areas[last - 1];
+        pieces[count].backing->references++;
+        pieces[count++].start = end;
+    }
+    for (size_t i = first; i < last; i++)
+        backing_release(areas[i].backing);
+    memmove(&areas[first + count], &areas[last], (space->areas.count - last) * sizeof *areas);
+    memcpy(&areas[first], pieces, count * sizeof *areas);
+    space->areas.count += count - (last - first);
+    return &areas[added];
+}
+
+static bool holds(const struct space *space, size_t index, uint64_t address)
+{
+    return index < space->areas.count && space->areas.items[index].start <= address &&
+           address < space->areas.items[index].end;
+}
+
+const struct area *space_find(struct space *space, uint64_t address)
+{
+    if (!holds(space, space->last_found, address))
+        space->last_found = first_ending_after(space, address);
+    return holds(space, space->last_found, address) ? &space->areas.items[space->last_found] : NULL;
+}
+
+uint64_t area_file_offset(const struct area *area, uint64_t address)
+{
+    return area->backing->mapping.file_offset + (address - area->backing->mapping.start);
+}
+
+struct mapping area_mapping(const struct space *space, const struct area *area)
+{
+    struct mapping mapping = area->backing->mapping;
+    mapping.pid = space->pid;
+    mapping.start = area->start;
+    mapping.size = area->end - area->start;
+    mapping.file_offset = area_file_offset(area, area->start);
+    return mapping;
+}
+
+uint64_t area_image_key(const struct space *space, const struct area *area)
+{
+    enum mapping_kind kind = area->backing->mapping.kind;
+    return kind == MAPPING_FILE || kind == MAPPING_VDSO
+               ? area->backing->identity
+               : hash_combine(hash_combine(MAPPING_ANONYMOUS, (uint32_t)space->pid), space->birth);
+}

@@ -1,0 +1,39 @@
+// One process's address space: ranges in order, where a new mapping replaces what it overlaps.
+#pragma once
+
+#include "whystall/mapping.h"
+#include "whystall/vector.h"
+
+// Ranges that were split or inherited share their description.
+struct backing {
+    size_t references;
+    struct mapping mapping;
+    uint64_t identity; // The key of a file's image
+    char path[];
+};
+
+struct area {
+    uint64_t start, end;
+    struct backing *backing;
+    uint64_t image_key, bias; // As a recording's region had them; key 0 otherwise
+};
+
+struct space {
+    int32_t pid;
+    char name[16];
+    uint64_t birth; // Tells its JIT code from that of an earlier program with this PID
+    uint64_t last_seen, kept_samples;
+    uint32_t living_threads;
+    VECTOR(struct area) areas;
+    size_t last_found;
+};
+
+void space_clear(struct space *space);
+void space_inherit(struct space *space, const struct space *parent);
+// NULL for an empty mapping. Pointers to areas last until the space changes.
+struct area *space_map(struct space *space, const struct mapping *mapping);
+const struct area *space_find(struct space *space, uint64_t address);
+
+struct mapping area_mapping(const struct space *space, const struct area *area);
+uint64_t area_file_offset(const struct area *area, uint64_t address);
+uint64_t area_image_key(const struct space *space, const struct area *area);

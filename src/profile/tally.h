@@ -1,0 +1,37 @@
+// A tally is a cell while it is being counted. A timeline cuts time into the buckets of its
+// history.
+#pragma once
+
+#include "whystall/snapshot.h"
+
+struct timeline {
+    uint64_t origin, bucket_nanoseconds;
+    uint32_t recent_buckets;
+};
+
+struct tally {
+    uint32_t frame, thread;
+    uint8_t stream;
+    bool exact;
+    uint32_t newest_bucket;
+    struct count total, marked;
+    struct count taken; // The part of `total` that is in earlier segments
+    // Rings, indexed by the bucket's number.
+    uint32_t samples[HISTORY_BUCKETS];
+    uint64_t weights[HISTORY_BUCKETS];
+};
+
+uint32_t timeline_bucket(const struct timeline *timeline, uint64_t time);
+
+// Adds to the history alone.
+void tally_note(struct tally *tally, uint32_t bucket, struct count count);
+void tally_add(struct tally *tally, const struct tally *other);
+// Joins the buckets in pairs.
+void tally_coarsen(struct tally *tally);
+struct cell tally_cell(const struct tally *tally, const struct timeline *timeline, uint64_t now);
+
+static inline void count_add(struct count *count, struct count more)
+{
+    count->samples += more.samples;
+    count->weight += more.weight;
+}

@@ -1,0 +1,20 @@
+// Copies rows from a snapshot into tables, with all that they point to. Folding, cutting a segment
+// and merging one all go this way.
+#pragma once
+
+#include "tables.h"
+
+struct transfer {
+    struct tables *to;
+    struct snapshot from;
+    const bool *dropped_images;             // Their code becomes "other". Or NULL
+    uint32_t *locations, *frames, *threads; // The new index plus one, once a row is copied
+};
+
+void transfer_init(struct transfer *transfer, struct tables *to, const struct snapshot *from);
+void transfer_deinit(struct transfer *transfer);
+
+// Each gives the row's new index.
+uint32_t transfer_location(struct transfer *transfer, uint32_t location);
+uint32_t transfer_frame(struct transfer *transfer, uint32_t frame);
+uint32_t transfer_thread(struct transfer *transfer, uint32_t thread);
