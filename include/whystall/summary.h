@@ -34,6 +34,8 @@ struct annotated_instruction {
     struct count landed[MAX_COLUMNS];
     struct count blamed;
     struct count beneath; // In what a call leads to; recursion counts once
+    // The part of `beneath` that no other call on its source line counts. A line's is their sum.
+    struct count line_beneath;
 };
 
 // One function's samples and diagnosis, for the filter's first event.
@@ -43,13 +45,15 @@ struct annotation {
     struct filter filter;
     struct call_path path;
     struct count self[MAX_COLUMNS];
-    struct count whole[MAX_COLUMNS]; // Of the event, in all functions, at that moment
+    struct count whole[MAX_COLUMNS];   // Of the event, in all functions, at that moment
+    struct count sampled[MAX_COLUMNS]; // The same, of the event's stream
     const struct annotated_instruction *instructions; // One for each of the listing's
     const struct finding *findings;                   // Largest first
     size_t finding_count;
     // Of the real samples, where the event is an estimate.
     const struct instruction_samples *histogram;
     struct diagnosis diagnosis;
+    const struct instruction_blame *timer_blame; // NULL unless a column is on the timer's stream
 };
 
 // A snapshot's filtered samples, grouped by function. It is a shared value.
@@ -59,7 +63,7 @@ const struct breakdown *breakdown_create(const struct snapshot *snapshot, const 
 
 struct sampled_function {
     const struct function *function;
-    struct count self; // Of the first event's stream
+    struct count self; // Of the first event's stream. `samples` include those that estimates need
 };
 // Every function with a sample or on a stack, heaviest first.
 const struct sampled_function *breakdown_functions(const struct breakdown *breakdown,
@@ -134,12 +138,20 @@ const struct summary *summary_create(const struct breakdown *breakdown,
                                      const struct annotation *const *annotations,
                                      size_t annotation_count);
 
+// An estimated event's `whole` and `beneath` lie in other functions, so only a summary knows them;
+// until then they are the timer's whole and nothing. This gives a new reference to the annotation
+// with both. A summary's own annotations have them already.
+const struct annotation *annotation_complete(const struct annotation *annotation,
+                                             const struct summary *summary,
+                                             struct debug_finder debug);
+
 enum tree_node_kind {
     NODE_ROOT,
     NODE_FUNCTION,
     NODE_INLINED,
     NODE_CUT,       // Holds the stacks whose outer part is unknown
     NODE_UNSAMPLED, // Holds the samples from while stacks were off
+    NODE_FOLDED,    // Stands for the callers that a bottom-up tree has no room for
 };
 
 struct tree_node {

@@ -1,0 +1,176 @@
+#include "breakdown.h"
+
+#include "whystall/shared.h"
+
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+
+bool filters_equal(const struct filter *a, const struct filter *b)
+{
+    return a->event_count == b->event_count && a->pid == b->pid && a->tid == b->tid &&
+           a->window == b->window && memcmp(a->events, b->events, a->event_count) == 0;
+}
+
+struct count cell_in_window(const struct cell *cell, enum window window)
+{
+    return window == WINDOW_ALL      ? cell->total
+           : window == WINDOW_RECENT ? cell->recent
+                                     : count_less(cell->total, cell->marked);
+}
+
+static uint64_t window_start(const struct snapshot *snapshot, enum window window)
+{
+    uint64_t start = 0;
+    if (window == WINDOW_RECENT)
+        start = snapshot->ended - MIN(snapshot->ended, snapshot->recent_nanoseconds);
+    else if (window == WINDOW_SINCE_MARK)
+        start = snapshot->marked_at;
+    return MIN(MAX(start, snapshot->started), snapshot->ended);
+}
+
+static void count_cells(struct breakdown *breakdown, struct tally *const *by_stream)
+{
+    const struct snapshot *snapshot = breakdown->snapshot;
+    struct arena *arena = shared_arena(breakdown);
+    struct history_row *history = ARENA_NEW(arena, struct history_row, snapshot->function_count);
+    struct count *exact = NULL;
+    uint8_t first_stream = breakdown_event(breakdown, 0)->stream;
+    for (size_t i = 0; i < snapshot->cell_count; i++) {
+        const struct cell *cell = &snapshot->cells[i];
+        const struct thread *thread = &snapshot->threads[cell->thread];
+        if (!filter_takes_thread(&breakdown->filter, thread->pid, thread->tid))
+            continue;
+        struct count count = cell_in_window(cell, breakdown->filter.window);
+        count_add(&breakdown->stream_totals[cell->stream], count);
+        if (by_stream[cell->stream])
+            count_add(&by_stream[cell->stream]->self[cell->frame], count);
+        if (cell->stream != first_stream)
+            continue;
+        float *buckets = history[frame_location(snapshot, cell->frame)->function].buckets;
+        for (size_t bucket = 0; bucket < HISTORY_BUCKETS; bucket++)
+            buckets[bucket] += cell->history[bucket];
+        if (cell->exact) {
+            exact = exact ? exact : ARENA_NEW(arena, struct count, snapshot->frame_count);
+            count_add(&exact[cell->frame], count);
+        }
+    }
+    breakdown->history = history;
+    breakdown->exact = exact;
+}
+
+static void make_tallies(struct breakdown *breakdown)
+{
+    struct tally *by_stream[MAX_STREAMS] = {0};
+    for (size_t column = 0; column < breakdown->filter.event_count; column++) {
+        struct tally **tally = &by_stream[breakdown_event(breakdown, column)->stream];
+        if (!*tally)
+            *tally = tally_create(breakdown->snapshot, shared_arena(breakdown));
+        breakdown->tallies[column] = *tally;
+    }
+    count_cells(breakdown, by_stream);
+    for (size_t stream = 0; stream < MAX_STREAMS; stream++)
+        if (by_stream[stream])
+            tally_add_up(by_stream[stream], breakdown->snapshot, &breakdown->order);
+}
+
+static size_t find_timer_column(const struct breakdown *breakdown)
+{
+    for (size_t i = 0; i < breakdown->run.event_count; i++) {
+        const struct event *event = &breakdown->run.events[i];
+        for (size_t column = 0; column < breakdown->filter.event_count; column++)
+            if (event->source == EVENT_ESTIMATED &&
+                event->stream == breakdown_event(breakdown, column)->stream)
+                return column;
+    }
+    return MAX_COLUMNS;
+}
+
+static bool any_stack(const struct breakdown *breakdown)
+{
+    const struct snapshot *snapshot = breakdown->snapshot;
+    for (size_t i = 0; i < snapshot->frame_count; i++)
+        if (snapshot->frames[i].caller != CALLER_UNSAMPLED &&
+            breakdown->tallies[0]->total[i].samples)
+            return true;
+    return false;
+}
+
+static int compare_ranks(const void *left, const void *right)
+{
+    const struct function_rank *a = left, *b = right;
+    int order = count_compare(a->self, b->self);
+    return order                  ? order
+           : a->total != b->total ? COMPARE(b->total, a->total)
+                                  : COMPARE(a->key, b->key);
+}
+
+struct function_rank *rank_functions(const struct snapshot *snapshot,
+                                     const struct tally *const *tallies, size_t column_count,
+                                     size_t *count)
+{
+    struct function_rank *ranks = memory_allocate(snapshot->function_count, sizeof *ranks);
+    *count = 0;
+    for (uint32_t i = 0; i < snapshot->function_count; i++) {
+        bool listed = !count_is_zero(tallies[0]->function_total[i]);
+        for (size_t column = 1; column < column_count; column++)
+            listed |= !count_is_zero(tallies[column]->function_self[i]);
+        if (listed)
+            ranks[(*count)++] =
+                (struct function_rank){.self = tallies[0]->function_self[i],
+                                       .total = tallies[0]->function_total[i].weight,
+                                       .key = snapshot->functions[i].id.key,
+                                       .function = i};
+    }
+    memory_sort(ranks, *count, sizeof *ranks, compare_ranks);
+    return ranks;
+}
+
+static void list_functions(struct breakdown *breakdown)
+{
+    size_t count = 0, timer = breakdown->timer_column;
+    struct function_rank *ranks = rank_functions(breakdown->snapshot, breakdown->tallies,
+                                                 breakdown->filter.event_count, &count);
+    struct sampled_function *functions =
+        ARENA_NEW(shared_arena(breakdown), struct sampled_function, count);
+    for (size_t i = 0; i < count; i++) {
+        uint32_t function = ranks[i].function;
+        functions[i] =
+            (struct sampled_function){&breakdown->snapshot->functions[function], ranks[i].self};
+        if (timer != MAX_COLUMNS && timer != 0)
+            functions[i].self.samples += breakdown->tallies[timer]->function_self[function].samples;
+    }
+    free(ranks);
+    breakdown->functions = functions;
+    breakdown->function_count = count;
+}
+
+static void release_index(void *value)
+{
+    struct breakdown *breakdown = value;
+    shared_release(atomic_load(&breakdown->index));
+}
+
+const struct breakdown *breakdown_create(const struct snapshot *snapshot, const struct run *run,
+                                         const struct filter *filter)
+{
+    struct breakdown *breakdown = SHARED_NEW(struct breakdown);
+    shared_on_release(breakdown, release_index);
+    breakdown->snapshot = shared_hold(breakdown, snapshot);
+    breakdown->run = *run;
+    breakdown->filter = *filter;
+    breakdown->filter.event_count = MAX(filter->event_count, 1);
+    breakdown->window_start = window_start(snapshot, filter->window);
+    breakdown->timer_column = find_timer_column(breakdown);
+    breakdown->order = frame_order_create(snapshot, shared_arena(breakdown));
+    make_tallies(breakdown);
+    breakdown->has_stacks = any_stack(breakdown);
+    list_functions(breakdown);
+    return breakdown;
+}
+
+const struct sampled_function *breakdown_functions(const struct breakdown *breakdown, size_t *count)
+{
+    *count = breakdown->function_count;
+    return breakdown->functions;
+}

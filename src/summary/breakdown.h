@@ -1,0 +1,54 @@
+// The inside of a breakdown. Its tallies are of real samples, also in an estimated event's column.
+#pragma once
+
+#include "tally.h"
+
+#include "whystall/summary.h"
+
+struct history_row {
+    float buckets[HISTORY_BUCKETS];
+};
+
+struct breakdown {
+    const struct snapshot *snapshot;
+    struct run run;
+    struct filter filter;
+    uint64_t window_start; // On the samples' clock
+    bool has_stacks;
+    struct frame_order order;
+    const struct tally *tallies[MAX_COLUMNS]; // Columns of one stream share theirs
+    size_t timer_column; // One on the stream that estimates are made of, or MAX_COLUMNS
+    struct count stream_totals[MAX_STREAMS];
+    // Of the first column's stream.
+    const struct count *exact;         // By frame; NULL if no sample was exact
+    const struct history_row *history; // By function
+    const struct sampled_function *functions;
+    size_t function_count;
+    // Most refreshes diagnose nothing, so this is made on first use.
+    _Atomic(const struct sample_index *) index;
+};
+
+static inline const struct event *breakdown_event(const struct breakdown *breakdown, size_t column)
+{
+    return &breakdown->run.events[breakdown->filter.events[column]];
+}
+
+static inline bool filter_takes_thread(const struct filter *filter, int32_t pid, int32_t tid)
+{
+    return (!filter->pid || filter->pid == pid) && (!filter->tid || filter->tid == tid);
+}
+
+bool filters_equal(const struct filter *a, const struct filter *b);
+struct count cell_in_window(const struct cell *cell, enum window window);
+
+// The largest self first, then the largest total. Equals keep one order from refresh to refresh.
+struct function_rank {
+    struct count self;
+    uint64_t total, key;
+    uint32_t function;
+};
+
+// Of the functions that have samples in a column or are on the first one's stacks. Free the result.
+struct function_rank *rank_functions(const struct snapshot *snapshot,
+                                     const struct tally *const *tallies, size_t column_count,
+                                     size_t *count);

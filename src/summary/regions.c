@@ -1,0 +1,119 @@
+#include "regions.h"
+
+#include "whystall/text.h"
+
+// A larger mapping with a stack in it has merged with its neighbour, or is a runtime's heap.
+#define LARGEST_THREAD_STACK (UINT64_C(17) << 20)
+#define NOT_A_STACK UINT64_MAX
+enum { RED_ZONE_BYTES = 128 };
+
+static uint32_t region_at(const struct snapshot *snapshot, int32_t pid, uint64_t address)
+{
+    size_t low = 0, high = snapshot->region_count;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        const struct mapping *mapping = &snapshot->regions[middle].mapping;
+        if (mapping->pid < pid || (mapping->pid == pid && mapping->start <= address))
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    if (!low)
+        return NO_INDEX;
+    const struct mapping *mapping = &snapshot->regions[low - 1].mapping;
+    return mapping->pid == pid && address - mapping->start < mapping->size ? (uint32_t)low - 1
+                                                                           : NO_INDEX;
+}
+
+const uint64_t *find_stack_floors(const struct snapshot *snapshot, enum architecture architecture,
+                                  struct arena *arena)
+{
+    uint64_t *floors = ARENA_NEW(arena, uint64_t, snapshot->region_count);
+    unsigned stack_pointer = architecture == ARCHITECTURE_AARCH64 ? AARCH64_SP : X86_RSP;
+    for (size_t i = 0; i < snapshot->evidence_count; i++) {
+        for (size_t j = 0; j < snapshot->evidence[i]->count; j++) {
+            const struct kept_sample *sample = &snapshot->evidence[i]->samples[j];
+            if (!(sample->registers.known >> stack_pointer & 1))
+                continue;
+            uint64_t address = sample->registers.values[stack_pointer];
+            uint32_t region = region_at(snapshot, sample->pid, address);
+            if (region == NO_INDEX || floors[region] == NOT_A_STACK)
+                continue;
+            // A main thread away from its own stack runs a coroutine, whose stack is on the heap.
+            if (sample->tid == sample->pid ||
+                snapshot->regions[region].mapping.size > LARGEST_THREAD_STACK)
+                floors[region] = NOT_A_STACK;
+            else if (!floors[region] || address < floors[region])
+                floors[region] = address;
+        }
+    }
+    return floors;
+}
+
+static const char *global_at(const struct global_table *globals, uint64_t address)
+{
+    size_t low = 0, high = globals ? globals->count : 0;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (globals->items[middle].address <= address)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    const struct global *global = low ? &globals->items[low - 1] : NULL;
+    return global && address - global->address < global->size ? global->name : NULL;
+}
+
+static const char *file_name(const struct mapping *mapping)
+{
+    return mapping->path && *mapping->path ? text_base_name(mapping->path) : NULL;
+}
+
+// Zeroed data ends within a page of its image's last global; what follows may be merged heap.
+static bool is_in_image(const struct region *region, const struct image *image, uint64_t address)
+{
+    if (region->mapping.kind == MAPPING_FILE || !image->globals || !image->globals->count)
+        return region->mapping.kind != MAPPING_HEAP;
+    const struct global *last = &image->globals->items[image->globals->count - 1];
+    return address < last->address + last->size;
+}
+
+static const char *name_region(const struct sample_index *index, uint32_t number, uint64_t address)
+{
+    const struct region *region = &index->snapshot->regions[number];
+    if (region->image != NO_INDEX) {
+        const struct image *image = &index->snapshot->images[region->image];
+        const char *global = global_at(image->globals, address - region->bias);
+        if (global)
+            return global;
+        if (is_in_image(region, image, address - region->bias))
+            return file_name(&image->mapping);
+    }
+    uint64_t floor = index->stack_floors[number];
+    switch (region->mapping.kind) {
+    case MAPPING_HEAP:
+        return "heap";
+    case MAPPING_STACK:
+        return "stack";
+    case MAPPING_ANONYMOUS:
+        return floor && floor != NOT_A_STACK && address + RED_ZONE_BYTES >= floor ? "stack"
+                                                                                  : "heap";
+    default:
+        return file_name(&region->mapping);
+    }
+}
+
+static const struct mapping *find_region(const void *context, int32_t pid, uint64_t address,
+                                         const char **name)
+{
+    const struct sample_index *index = context;
+    uint32_t region = region_at(index->snapshot, pid, address);
+    if (name)
+        *name = region == NO_INDEX ? NULL : name_region(index, region, address);
+    return region == NO_INDEX ? NULL : &index->snapshot->regions[region].mapping;
+}
+
+struct region_finder region_finder_of(const struct sample_index *index)
+{
+    return (struct region_finder){.find = find_region, .context = index};
+}

@@ -1,0 +1,136 @@
+#include "steps.h"
+
+#include "whystall/map.h"
+#include "whystall/shared.h"
+
+struct function_lines {
+    const struct function_debug *debug;
+    bool asked;
+};
+
+void stepper_init(struct stepper *stepper, const struct snapshot *snapshot,
+                  struct debug_finder finder, void *holder)
+{
+    *stepper = (struct stepper){.snapshot = snapshot, .finder = finder, .holder = holder};
+    stepper->by_location = ARENA_NEW(&stepper->arena, struct steps, snapshot->location_count);
+    stepper->by_function =
+        ARENA_NEW(&stepper->arena, struct function_lines, snapshot->function_count);
+}
+
+void stepper_deinit(struct stepper *stepper)
+{
+    arena_deinit(&stepper->arena);
+}
+
+static const struct function_debug *debug_of(struct stepper *stepper, uint32_t function)
+{
+    struct function_lines *lines = &stepper->by_function[function];
+    if (!lines->asked && stepper->finder.find) {
+        lines->debug = stepper->finder.find(stepper->finder.context,
+                                            stepper->snapshot->functions[function].id.key);
+        if (stepper->holder)
+            shared_hold(stepper->holder, lines->debug);
+    }
+    lines->asked = true;
+    return lines->debug;
+}
+
+static void place_step(struct step *step, const struct function_debug *debug, uint32_t file,
+                       uint32_t line)
+{
+    if (file == NO_INDEX || !line)
+        return;
+    step->file = debug->files[file].path;
+    step->line = line;
+    step->position = hash_string(line, step->file);
+}
+
+static uint32_t outer_scope(const struct function_debug *debug, uint32_t scope)
+{
+    return debug->scopes[scope].parent < scope ? debug->scopes[scope].parent : 0;
+}
+
+static struct steps find_steps(struct stepper *stepper, const struct location *location)
+{
+    const struct function *function = &stepper->snapshot->functions[location->function];
+    const struct function_debug *debug = debug_of(stepper, location->function);
+    const struct line_row *row = function_row_at(debug, location->address);
+    uint32_t innermost = row && row->scope != NO_INDEX ? row->scope : 0, count = 1;
+    for (uint32_t scope = innermost; scope; scope = outer_scope(debug, scope))
+        count++;
+    struct step *steps = ARENA_NEW(&stepper->arena, struct step, count);
+    steps[0] = (struct step){.identity = function->id.key, .name = function->name};
+    struct step *step = &steps[count - 1];
+    if (row)
+        place_step(step, debug, row->file, row->line);
+    for (uint32_t scope = innermost; scope; scope = outer_scope(debug, scope)) {
+        const struct scope *inlined = &debug->scopes[scope];
+        step->name = inlined->name ? inlined->name : "[inlined]";
+        step->identity = hash_string(function->id.key, step->name);
+        place_step(--step, debug, inlined->call_file, inlined->call_line);
+    }
+    return (struct steps){steps, count};
+}
+
+struct steps steps_of_frame(struct stepper *stepper, uint32_t frame)
+{
+    uint32_t location = stepper->snapshot->frames[frame].location;
+    if (!stepper->by_location[location].count)
+        stepper->by_location[location] =
+            find_steps(stepper, &stepper->snapshot->locations[location]);
+    return stepper->by_location[location];
+}
+
+static uint64_t path_key(uint64_t parent, uint64_t value)
+{
+    uint64_t key = hash_combine(parent, value);
+    return key ? key : 1;
+}
+
+uint64_t root_key(enum tree_direction direction)
+{
+    return path_key(0, direction);
+}
+
+uint64_t group_key(uint64_t parent, enum tree_node_kind kind)
+{
+    return kind == NODE_ROOT ? parent : path_key(~parent, kind);
+}
+
+uint64_t step_key(uint64_t parent, const struct step *step, const struct step *call)
+{
+    return path_key(parent, step->identity + (call ? call->position : 0));
+}
+
+enum tree_node_kind group_of(const struct frame *frame)
+{
+    return frame->caller == CALLER_CUT         ? NODE_CUT
+           : frame->caller == CALLER_UNSAMPLED ? NODE_UNSAMPLED
+                                               : NODE_ROOT;
+}
+
+struct ascent ascent_start(struct stepper *stepper, uint32_t frame)
+{
+    bool unsampled = stepper->snapshot->frames[frame].caller == CALLER_UNSAMPLED;
+    return (struct ascent){
+        .stepper = stepper,
+        .frame = frame,
+        .left = steps_of_frame(stepper, frame).count,
+        .key = group_key(root_key(TREE_BOTTOM_UP), unsampled ? NODE_UNSAMPLED : NODE_ROOT)};
+}
+
+bool ascent_next(struct ascent *ascent)
+{
+    if (!ascent->left) {
+        const struct frame *frame = &ascent->stepper->snapshot->frames[ascent->frame];
+        if (!frame_has_caller(frame))
+            return false;
+        ascent->frame = frame->caller;
+        ascent->left = steps_of_frame(ascent->stepper, ascent->frame).count;
+    }
+    bool first = !ascent->step;
+    ascent->step = &steps_of_frame(ascent->stepper, ascent->frame).items[--ascent->left];
+    ascent->call = first ? NULL : ascent->step;
+    ascent->key = step_key(ascent->key, ascent->step, ascent->call);
+    return true;
+}

@@ -1,0 +1,93 @@
+#include "tally.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+// Callers come before their callees, so two passes stand in for the walk.
+static struct span *find_spans(const struct snapshot *snapshot, struct arena *arena)
+{
+    size_t count = snapshot->frame_count;
+    struct span *spans = ARENA_NEW(arena, struct span, count);
+    uint32_t *sizes = memory_allocate(count, sizeof *sizes);
+    for (size_t i = count; i--;) {
+        sizes[i]++;
+        if (frame_has_caller(&snapshot->frames[i]))
+            sizes[snapshot->frames[i].caller] += sizes[i];
+    }
+    // A span grows as its callees are placed.
+    uint32_t roots_end = 0;
+    for (size_t i = 0; i < count; i++) {
+        const struct frame *frame = &snapshot->frames[i];
+        uint32_t *next = frame_has_caller(frame) ? &spans[frame->caller].end : &roots_end;
+        spans[i] = (struct span){*next, *next + 1};
+        *next += sizes[i];
+    }
+    free(sizes);
+    return spans;
+}
+
+struct frame_order frame_order_create(const struct snapshot *snapshot, struct arena *arena)
+{
+    uint32_t count = (uint32_t)snapshot->frame_count;
+    const struct span *spans = find_spans(snapshot, arena);
+    uint32_t *walk = memory_allocate(count, sizeof *walk);
+    uint32_t *starts = ARENA_NEW(arena, uint32_t, snapshot->function_count + 1);
+    for (uint32_t i = 0; i < count; i++) {
+        walk[spans[i].start] = i;
+        starts[frame_location(snapshot, i)->function]++;
+    }
+    for (size_t i = 0; i < snapshot->function_count; i++)
+        starts[i + 1] += starts[i];
+    uint32_t *frames = ARENA_NEW(arena, uint32_t, count);
+    for (uint32_t i = count; i--;)
+        frames[--starts[frame_location(snapshot, walk[i])->function]] = walk[i];
+    free(walk);
+    return (struct frame_order){.spans = spans, .frames = frames, .function_start = starts};
+}
+
+struct tally *tally_create(const struct snapshot *snapshot, struct arena *arena)
+{
+    struct tally *tally = ARENA_NEW(arena, struct tally, 1);
+    tally->self = ARENA_NEW(arena, struct count, snapshot->frame_count);
+    tally->total = ARENA_NEW(arena, struct count, snapshot->frame_count);
+    tally->function_self = ARENA_NEW(arena, struct count, snapshot->function_count);
+    tally->function_total = ARENA_NEW(arena, struct count, snapshot->function_count);
+    return tally;
+}
+
+void tally_add_up(struct tally *tally, const struct snapshot *snapshot,
+                  const struct frame_order *order)
+{
+    for (size_t i = snapshot->frame_count; i--;) {
+        const struct frame *frame = &snapshot->frames[i];
+        count_add(&tally->total[i], tally->self[i]);
+        count_add(frame_has_caller(frame) ? &tally->total[frame->caller] : &tally->whole,
+                  tally->total[i]);
+    }
+    for (size_t function = 0; function < snapshot->function_count; function++) {
+        uint32_t counted_until = 0, end = order->function_start[function + 1];
+        for (uint32_t i = order->function_start[function]; i < end; i++) {
+            uint32_t frame = order->frames[i];
+            count_add(&tally->function_self[function], tally->self[frame]);
+            if (span_is_new(order->spans[frame], &counted_until))
+                count_add(&tally->function_total[function], tally->total[frame]);
+        }
+    }
+}
+
+static uint64_t round_carrying(double exact, double *left_over)
+{
+    if (!(exact > 0))
+        return 0;
+    double rounded = floor(exact + *left_over + 0.5);
+    *left_over += exact - rounded;
+    return rounded < 0x1p64 ? (uint64_t)MAX(rounded, 0) : UINT64_MAX;
+}
+
+struct count count_scale(struct count count, double factor, struct remainder *remainder)
+{
+    struct remainder unused = {0};
+    remainder = remainder ? remainder : &unused;
+    return (struct count){round_carrying((double)count.samples * factor, &remainder->samples),
+                          round_carrying((double)count.weight * factor, &remainder->weight)};
+}

@@ -1,0 +1,86 @@
+// Adds up samples along a snapshot's stacks, in time that is linear in the number of frames.
+#pragma once
+
+#include "whystall/arena.h"
+#include "whystall/snapshot.h"
+
+// A frame's place in a depth-first walk. It and all that it leads to take `start` up to `end`.
+struct span {
+    uint32_t start, end;
+};
+
+struct frame_order {
+    const struct span *spans;       // By frame
+    const uint32_t *frames;         // Grouped by function, each group in the order of the walk
+    const uint32_t *function_start; // Into `frames`, by function, with one more for the end
+};
+
+struct frame_order frame_order_create(const struct snapshot *snapshot, struct arena *arena);
+
+// The samples of one stream or estimate.
+struct tally {
+    struct count *self, *total; // By frame
+    struct count *function_self, *function_total;
+    struct count whole;
+};
+
+struct tally *tally_create(const struct snapshot *snapshot, struct arena *arena);
+// Derives everything else from `self`.
+void tally_add_up(struct tally *tally, const struct snapshot *snapshot,
+                  const struct frame_order *order);
+
+// Frames must come in the order of the walk. False for one that an earlier one leads to, which is
+// how recursion counts once.
+static inline bool span_is_new(struct span span, uint32_t *counted_until)
+{
+    if (span.start < *counted_until)
+        return false;
+    *counted_until = span.end;
+    return true;
+}
+
+static inline bool frame_has_caller(const struct frame *frame)
+{
+    return frame->caller < CALLER_UNSAMPLED;
+}
+
+static inline const struct location *frame_location(const struct snapshot *snapshot, uint32_t frame)
+{
+    return &snapshot->locations[snapshot->frames[frame].location];
+}
+
+static inline void count_add(struct count *sum, struct count part)
+{
+    sum->samples += part.samples;
+    sum->weight += part.weight;
+}
+
+static inline struct count count_less(struct count count, struct count part)
+{
+    return (struct count){count.samples - MIN(count.samples, part.samples),
+                          count.weight - MIN(count.weight, part.weight)};
+}
+
+static inline bool count_is_zero(struct count count)
+{
+    return !count.samples && !count.weight;
+}
+
+static inline double count_share(struct count part, struct count whole)
+{
+    return whole.weight ? (double)part.weight / (double)whole.weight : 0;
+}
+
+// Negative if `a` is the heavier.
+static inline int count_compare(struct count a, struct count b)
+{
+    return a.weight != b.weight ? COMPARE(b.weight, a.weight) : COMPARE(b.samples, a.samples);
+}
+
+// What rounding has left over, so that many small parts add up to their true sum.
+struct remainder {
+    double samples, weight;
+};
+
+// `remainder` may be NULL.
+struct count count_scale(struct count count, double factor, struct remainder *remainder);

@@ -1,0 +1,28 @@
+// The frames of one function that count for a listing: all of them, or those on one call path.
+#pragma once
+
+#include "breakdown.h"
+
+#include "whystall/vector.h"
+
+struct visit {
+    uint32_t frame;
+    bool own;             // The samples in the frame itself count
+    struct count beneath; // The samples in what it calls that count
+};
+
+// Without a path they are in the order of the walk. With one, no sample is beneath two of them.
+typedef VECTOR(struct visit) visit_list;
+
+struct visit_query {
+    const struct breakdown *breakdown;
+    const struct tally *tally; // For `beneath`
+    uint32_t function;         // Or NO_INDEX
+    struct call_path path;
+    struct debug_finder debug;
+};
+
+visit_list find_visits(const struct visit_query *query);
+// Sets `beneath` and `line_beneath` of each of the listing's instructions.
+void count_beneath(const struct visit_query *query, const visit_list *visits,
+                   struct function_facts facts, struct annotated_instruction *instructions);
