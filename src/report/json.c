@@ -1,0 +1,227 @@
+// The JSON reports. Scripts depend on every field: docs/reports.md lists them.
+#include "formats.h"
+#include "json_writer.h"
+#include "notes.h"
+#include "reading.h"
+
+enum { SCHEMA = 1 };
+static const double LISTED_PERCENT = 1;
+
+static void write_event_names(struct json *json, const struct event *event)
+{
+    static const char *const sources[] = {[EVENT_HARDWARE] = "hardware",
+                                          [EVENT_SOFTWARE] = "software",
+                                          [EVENT_ESTIMATED] = "estimated"};
+    json_string(json, "requested", event->requested);
+    json_string(json, "name", event->name);
+    json_string(json, "source", sources[event->source]);
+}
+
+static void write_event(struct json *json, const struct summary *summary)
+{
+    json_open_on_one_line(json, "event", '{');
+    write_event_names(json, event_in_column(summary, 0));
+    json_close(json, '}');
+}
+
+static void write_run(struct json *json, const struct summary *summary)
+{
+    const struct run *run = summary->run;
+    json_open_on_one_line(json, "target", '{');
+    json_string(json, "name", run->name[0] ? run->name : NULL);
+    json_known_integer(json, "pid", run->pid);
+    json_known_number(json, "seconds", (double)run->elapsed_nanoseconds / 1e9);
+    json_close(json, '}');
+    write_event(json, summary);
+    json_open(json, "events", '[');
+    for (size_t i = 0; i < run->event_count; i++) {
+        json_open_on_one_line(json, NULL, '{');
+        write_event_names(json, &run->events[i]);
+        json_count(json, "samples", summary->event_totals[i].samples);
+        json_count(json, "weight", summary->event_totals[i].weight);
+        json_close(json, '}');
+    }
+    json_close(json, ']');
+    json_count(json, "samples", summary->whole[0].samples);
+    json_count(json, "lost", run->lost_samples);
+    json_number(json, "hidden_kernel_pct", 100 * run->hidden_kernel_share);
+}
+
+static void write_instruction(struct json *json, const char *key,
+                              const struct annotation *annotation, uint32_t index,
+                              enum syntax syntax)
+{
+    if (index == NO_INDEX) {
+        json_null(json, key);
+        return;
+    }
+    const struct listing *listing = annotation->facts.listing;
+    struct text text = {0};
+    listing_format(listing, index, syntax, &text);
+    struct place place = place_of_instruction(annotation, index);
+    json_open_on_one_line(json, key, '{');
+    json_address(json, "address", listing->instructions[index].address);
+    json_string(json, "text", text_string(&text));
+    json_count(json, "samples", annotation->instructions[index].landed[0].samples);
+    json_count(json, "blamed", annotation->instructions[index].blamed.samples);
+    json_string(json, "file", place_path(place));
+    json_known_integer(json, "line", place.line);
+    json_open(json, "inlined", '[');
+    for (; place_inlined_name(place); place = place_of_call(place))
+        json_string(json, NULL, place_inlined_name(place));
+    json_close(json, ']');
+    json_close(json, '}');
+    text_deinit(&text);
+}
+
+static void write_function(struct json *json, const struct summary *summary,
+                           const struct function_row *row, const struct report_options *options)
+{
+    const struct annotation *annotation = row->annotation;
+    double percent = percent_of_whole(row->self[0], summary->whole[0]);
+    json_open(json, NULL, '{');
+    json_string(json, "name", row->function->name);
+    json_string(json, "full_name", row->function->full_name);
+    json_string(json, "module", row->function->module);
+    json_count(json, "samples", row->self[0].samples);
+    json_count(json, "weight", row->self[0].weight);
+    json_number(json, "self_pct", percent);
+    if (summary->has_stacks)
+        json_number(json, "total_pct", percent_of_whole(row->total, summary->whole[0]));
+    else
+        json_null(json, "total_pct");
+    json_open(json, "instructions", '[');
+    if (annotation && (percent >= LISTED_PERCENT || listing_is_wanted(row, options)))
+        for (uint32_t i = 0; i < annotation->facts.listing->count; i++)
+            write_instruction(json, NULL, annotation, i, options->syntax);
+    json_close(json, ']');
+    json_close(json, '}');
+}
+
+static void write_explanation(struct json *json, const struct finding *finding)
+{
+    const char *parts[] = {finding->cause, finding->evidence, finding->advice,
+                           finding->confirmation};
+    struct text whole = {0};
+    for (size_t i = 0; i < COUNT_OF(parts); i++)
+        if (parts[i] && *parts[i])
+            text_format(&whole, "%s%s", whole.length ? " " : "", parts[i]);
+    json_string(json, "explanation", text_string(&whole));
+    text_deinit(&whole);
+}
+
+static void write_finding(struct json *json, const char *key, const struct ranked_finding *ranked,
+                          enum syntax syntax)
+{
+    if (!ranked) {
+        json_null(json, key);
+        return;
+    }
+    static const struct finding_site nowhere = {.culprit = NO_INDEX, .consumer = NO_INDEX};
+    const struct finding *finding = ranked->finding;
+    const struct annotation *annotation = ranked->annotation;
+    const struct finding_site *site = finding->site_count ? finding->sites : &nowhere;
+    json_open(json, key, '{');
+    json_string(json, "verdict", verdict_name(finding->verdict));
+    json_number(json, "pct", ranked->percent);
+    json_string(json, "function", annotation->function.name);
+    json_string(json, "module", annotation->function.module);
+    json_string(json, "confidence", confidence_name(finding->confidence));
+    json_bool(json, "measured", finding->measured);
+    write_explanation(json, finding);
+    write_instruction(json, "culprit", annotation, site->culprit, syntax);
+    write_instruction(json, "consumer", annotation, site->consumer, syntax);
+    json_open(json, "address_chain", '[');
+    for (size_t i = 0; i < site->address_chain_length; i++)
+        write_instruction(json, NULL, annotation, site->address_chain[i], syntax);
+    json_close(json, ']');
+    json_known_integer(json, "copies", (int64_t)finding->site_count);
+    json_string(json, "level", level_name(finding->level));
+    json_string(json, "pattern", pattern_name(finding->pattern));
+    json_known_integer(json, "stride", finding->stride);
+    json_string(json, "region", finding->region);
+    json_string(json, "field", finding->field);
+    json_known_integer(json, "footprint_bytes", (int64_t)MIN(finding->footprint_bytes, INT64_MAX));
+    json_known_number(json, "ns_per_execution", finding->ns_per_execution);
+    json_known_number(json, "latency_cycles", finding->latency_cycles);
+    json_close(json, '}');
+}
+
+void print_json(FILE *output, const struct summary *summary, const struct report_options *options)
+{
+    struct json json = {.output = output};
+    json_open(&json, NULL, '{');
+    json_count(&json, "schema", SCHEMA);
+    write_run(&json, summary);
+    json_open(&json, "functions", '[');
+    for (size_t i = 0; i < summary->function_count; i++)
+        write_function(&json, summary, &summary->functions[i], options);
+    json_close(&json, ']');
+    json_open(&json, "findings", '[');
+    for (size_t i = 0; i < summary->finding_count; i++)
+        write_finding(&json, NULL, &summary->findings[i], options->syntax);
+    json_close(&json, ']');
+    struct notes notes = notes_collect(summary, options);
+    json_open(&json, "notes", '[');
+    for (size_t i = 0; i < notes.sentences.count; i++)
+        json_string(&json, NULL, notes.sentences.items[i]);
+    json_close(&json, ']');
+    notes_deinit(&notes);
+    json_close(&json, '}');
+}
+
+static void write_change(struct json *json, const struct change *change)
+{
+    json_number(json, "old_pct", change->before_percent);
+    json_number(json, "new_pct", change->after_percent);
+    json_count(json, "old_weight", change->before.weight);
+    json_count(json, "new_weight", change->after.weight);
+    json_bool(json, "significant", change->significant);
+}
+
+static void write_function_change(struct json *json, const struct function_change *function)
+{
+    json_open(json, NULL, '{');
+    json_string(json, "name", function->function->name);
+    json_string(json, "module", function->function->module);
+    write_change(json, &function->change);
+    json_open(json, "lines", '[');
+    for (size_t i = 0; i < function->line_count; i++) {
+        const struct line_change *line = &function->lines[i];
+        json_open_on_one_line(json, NULL, '{');
+        json_string(json, "file", line->file);
+        json_known_integer(json, "old_line", line->before_line);
+        json_known_integer(json, "new_line", line->after_line);
+        write_change(json, &line->change);
+        json_close(json, '}');
+    }
+    json_close(json, ']');
+    json_close(json, '}');
+}
+
+void print_comparison_json(FILE *output, const struct comparison *comparison)
+{
+    struct json json = {.output = output};
+    json_open(&json, NULL, '{');
+    json_count(&json, "schema", SCHEMA);
+    write_event(&json, comparison->after);
+    json_bool(&json, "same_work", comparison->same_work);
+    json_count(&json, "old_weight", comparison->whole.before.weight);
+    json_count(&json, "new_weight", comparison->whole.after.weight);
+    json_bool(&json, "significant", comparison->whole.significant);
+    json_open(&json, "functions", '[');
+    for (size_t i = 0; i < comparison->function_count; i++)
+        write_function_change(&json, &comparison->functions[i]);
+    json_close(&json, ']');
+    json_open(&json, "findings", '[');
+    for (size_t i = 0; i < comparison->finding_count; i++) {
+        const struct finding_change *change = &comparison->findings[i];
+        json_open(&json, NULL, '{');
+        json_string(&json, "change", !change->after ? "gone" : !change->before ? "new" : "stayed");
+        write_finding(&json, "old", change->before, SYNTAX_ATT);
+        write_finding(&json, "new", change->after, SYNTAX_ATT);
+        json_close(&json, '}');
+    }
+    json_close(&json, ']');
+    json_close(&json, '}');
+}

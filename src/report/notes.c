@@ -1,0 +1,112 @@
+#include "notes.h"
+
+#include "reading.h"
+
+#include "whystall/map.h"
+
+#include <string.h>
+
+enum { FEW_SAMPLES = 100, MOST_NOTES = 12 };
+// What touches less of the run than this is not worth a note.
+static const double NOTABLE_PERCENT = 1;
+
+static void add(struct notes *notes, const char *sentence)
+{
+    for (size_t i = 0; i < notes->sentences.count; i++)
+        if (strcmp(notes->sentences.items[i], sentence) == 0)
+            return;
+    if (notes->sentences.count < MOST_NOTES)
+        VECTOR_PUSH(&notes->sentences, sentence);
+}
+
+#define ADD(notes, ...) add(notes, arena_format(&(notes)->arena, __VA_ARGS__))
+
+static void note_estimates(struct notes *notes, const struct summary *summary)
+{
+    for (size_t column = 0; column < summary->filter.event_count; column++) {
+        const struct event *event = event_in_column(summary, column);
+        if (event->source == EVENT_ESTIMATED)
+            ADD(notes,
+                "%s is estimated from timer samples: it is the CPU time blamed on loads that seem "
+                "to %s, not a number of misses.",
+                event->requested, event->kind == EVENT_LLC_MISS ? "reach DRAM" : "go beyond L1");
+    }
+}
+
+static void note_sampling(struct notes *notes, const struct summary *summary)
+{
+    const struct run *run = summary->run;
+    bool estimated = event_in_column(summary, 0)->source == EVENT_ESTIMATED;
+    uint64_t samples = estimated ? summary->timer.samples : summary->whole[0].samples;
+    if (samples && samples < FEW_SAMPLES)
+        add(notes, "With so few samples the shares are rough. Sample for longer, or raise -F.");
+    if (run->lost_samples)
+        ADD(notes, "Samples lost: %s. A lower -F avoids that.", format_count(run->lost_samples).text);
+    if (run->dropped_stacks)
+        ADD(notes, "Samples kept without their stacks, to keep up: %s. A lower -F avoids that.",
+            format_count(run->dropped_stacks).text);
+    if (100 * run->hidden_kernel_share >= NOTABLE_PERCENT)
+        ADD(notes, "%s of the CPU time is hidden in the kernel, and is in none of these shares.%s%s",
+            percent_text(100 * run->hidden_kernel_share).text, run->kernel_note[0] ? " " : "",
+            run->kernel_note);
+}
+
+static void note_source(struct notes *notes, const struct annotation *annotation)
+{
+    const struct function_debug *debug = annotation->facts.debug;
+    if (debug->missing) {
+        add(notes, debug->missing);
+        return;
+    }
+    for (uint32_t i = 0; i < debug->file_count; i++) {
+        const struct source_file *file = &debug->files[i];
+        if (file->status == SOURCE_EDITED)
+            ADD(notes, "%s was edited after the build, so its lines may not match.", file->path);
+        else if (file->status == SOURCE_MISSING && debug->scope_count && debug->scopes->file == i)
+            ADD(notes, "No source for %s: try --source-dir or --source-map.", file->path);
+    }
+}
+
+static void note_function(struct notes *notes, const struct function_row *row)
+{
+    const struct annotation *annotation = row->annotation;
+    if (row->module_note)
+        add(notes, row->module_note);
+    else if (annotation && annotation->facts.listing->code->missing)
+        add(notes, annotation->facts.listing->code->missing);
+    else if (annotation && annotation->facts.debug)
+        note_source(notes, annotation);
+}
+
+// A module's note counts by all of its functions: without symbols, each may be small.
+static void note_functions(struct notes *notes, const struct summary *summary,
+                           const struct report_options *options)
+{
+    struct map noted_weights = {0};
+    for (size_t i = 0; i < summary->function_count; i++) {
+        const struct function_row *row = &summary->functions[i];
+        struct count count = row->self[0];
+        if (row->module_note)
+            count.weight = map_insert(&noted_weights, hash_string(0, row->module_note), NULL)->number +=
+                count.weight;
+        if (percent_of_whole(count, summary->whole[0]) >= NOTABLE_PERCENT ||
+            (options->symbol && report_symbol_matches(row->function, options->symbol)))
+            note_function(notes, row);
+    }
+    map_deinit(&noted_weights);
+}
+
+struct notes notes_collect(const struct summary *summary, const struct report_options *options)
+{
+    struct notes notes = {0};
+    note_estimates(&notes, summary);
+    note_sampling(&notes, summary);
+    note_functions(&notes, summary, options);
+    return notes;
+}
+
+void notes_deinit(struct notes *notes)
+{
+    VECTOR_DEINIT(&notes->sentences);
+    arena_deinit(&notes->arena);
+}

@@ -1,0 +1,37 @@
+// Lines of a text report. Whatever is added is made safe, and measured in terminal columns.
+#pragma once
+
+#include "whystall/text.h"
+
+#include <locale.h>
+#include <stdio.h>
+
+enum { PAGE_WIDTH = 80 };
+
+struct page {
+    FILE *output;
+    struct text line, scratch;
+    int column;
+    bool after_blank;
+    locale_t widths, callers_locale;
+};
+
+void page_init(struct page *page, FILE *output);
+void page_deinit(struct page *page);
+
+void page_write(struct page *page, const char *string);
+void page_format(struct page *page, const char *format, ...) PRINTF_LIKE(2, 3);
+// Takes at most `width` columns, by leaving out the middle.
+void page_name(struct page *page, int width, const char *name);
+// Takes at most `width` columns, by leaving out the end. Tabs become spaces.
+void page_source(struct page *page, int width, const char *source);
+// Adds spaces up to this column, if the line is not yet there.
+void page_move_to(struct page *page, int column);
+void page_end_line(struct page *page);
+// Ensures one empty line before whatever follows.
+void page_gap(struct page *page);
+// Fills the current line and ends it, going on at `indent`. NULL is an empty paragraph.
+void page_paragraph(struct page *page, int indent, const char *paragraph);
+void page_sentence(struct page *page, int indent, const char *format, ...) PRINTF_LIKE(3, 4);
+
+int page_measure(struct page *page, const char *string);

@@ -1,0 +1,60 @@
+#include "formats.h"
+
+#include <string.h>
+
+void report_profile(FILE *output, const struct summary *summary,
+                    const struct report_options *options)
+{
+    switch (options->format) {
+    case FORMAT_TEXT:
+        print_text(output, summary, options);
+        break;
+    case FORMAT_JSON:
+        print_json(output, summary, options);
+        break;
+    case FORMAT_FOLDED:
+        print_folded(output, summary, options->debug);
+        break;
+    case FORMAT_PPROF:
+        print_pprof(output, summary, options->debug);
+        break;
+    }
+}
+
+void report_comparison(FILE *output, const struct comparison *comparison, enum report_format format)
+{
+    if (format == FORMAT_JSON)
+        print_comparison_json(output, comparison);
+    else
+        print_comparison_text(output, comparison);
+}
+
+// What may follow the name that a user knows: template arguments, or a compiler's mark of a clone.
+static bool is_decoration(const char *rest)
+{
+    static const char *const marks[] = {".isra", ".constprop", ".part",   ".lto_priv",
+                                        ".llvm", ".__uniq",    " [clone", "[abi:"};
+    for (size_t i = 0; i < COUNT_OF(marks); i++)
+        if (text_starts_with(rest, marks[i]))
+            return true;
+    return !*rest || (*rest == '<' && text_ends_with(rest, ">") && !strstr(rest, ">::"));
+}
+
+static bool starts_scope(const char *name, const char *at)
+{
+    int depth = 0;
+    for (const char *c = name; c < at; c++)
+        depth += (*c == '<') - (*c == '>');
+    return at == name || (depth <= 0 && (at[-1] == ':' || at[-1] == '/'));
+}
+
+bool report_symbol_matches(const struct function *function, const char *symbol)
+{
+    if (function->full_name && strcmp(function->full_name, symbol) == 0)
+        return true;
+    size_t length = strlen(symbol);
+    for (const char *at = function->name; length && (at = strstr(at, symbol)); at++)
+        if (starts_scope(function->name, at) && is_decoration(at + length))
+            return true;
+    return false;
+}

@@ -1,0 +1,31 @@
+// The parts of a text report.
+#pragma once
+
+#include "page.h"
+#include "reading.h"
+
+enum { SHARE_WIDTH = 7 };
+
+// The target, the event and the number of samples, going on at `indent`.
+void print_run(struct page *page, int indent, const struct summary *summary);
+void print_functions(struct page *page, const struct summary *summary, bool all);
+void print_findings(struct page *page, const struct summary *summary,
+                    const struct report_options *options);
+void print_tree(struct page *page, const struct summary *summary,
+                const struct report_options *options);
+void print_listing(struct page *page, const struct summary *summary, const struct function_row *row,
+                   enum syntax syntax);
+
+// A column of SHARE_WIDTH, which is blank for nothing.
+void print_share(struct page *page, struct count part, struct count whole);
+// "file.c:12  the line's text", as far as it is known and fits. Ends the line.
+void print_source_line(struct page *page, const char *path, uint32_t line, const char *text);
+// An instruction's address and text, then a note that may be NULL. Ends the line.
+void print_instruction(struct page *page, const struct annotation *annotation, uint32_t index,
+                       enum syntax syntax, const char *note);
+
+enum part { PART_CHAIN, PART_CONSUMER, PART_CULPRIT };
+// Says what an instruction has to do with a finding.
+const char *describe_part(struct arena *arena, const struct annotation *annotation,
+                          const struct finding *finding, const struct finding_site *site,
+                          enum part part, uint32_t instruction, enum syntax syntax);

@@ -1,0 +1,117 @@
+// The text report: its heading, its notes and the order of its parts.
+#include "formats.h"
+#include "notes.h"
+#include "sections.h"
+
+#include <string.h>
+
+static void describe_event(struct text *text, const struct event *event)
+{
+    if (event->source == EVENT_ESTIMATED)
+        text_format(text, "%s (estimated)", event->requested);
+    else if (event->note[0] && strcmp(event->requested, event->name) != 0)
+        text_format(text, "%s in place of %s (%s)", event->name, event->requested, event->note);
+    else if (event->source == EVENT_HARDWARE && event->precision)
+        text_format(text, "%s (precise %u)", event->requested, event->precision);
+    else
+        text_append(text, event->requested);
+}
+
+void print_run(struct page *page, int indent, const struct summary *summary)
+{
+    const struct run *run = summary->run;
+    const struct event *event = event_in_column(summary, 0);
+    bool estimated = event->source == EVENT_ESTIMATED;
+    struct count count = estimated ? summary->timer : summary->whole[0];
+    struct text text = {0};
+    text_append(&text, run->name[0] ? run->name : "Unnamed");
+    if (run->pid)
+        text_format(&text, " (%d)", run->pid);
+    if (summary->thread_count > 1)
+        text_format(&text, ", %zu threads", summary->thread_count);
+    text_format(&text, ": %s %ssample%s", format_count(count.samples).text,
+                estimated ? "timer " : "", count.samples == 1 ? "" : "s");
+    if (run->elapsed_nanoseconds)
+        text_format(&text, " in %s", format_duration((double)run->elapsed_nanoseconds).text);
+    if (run->frequency)
+        text_format(&text, " at %u Hz", run->frequency);
+    if (count.weight)
+        text_format(&text, ", %s %s", weight_text(event, count.weight).text,
+                    weighs_time(event) ? "of CPU time" : "events");
+    page_paragraph(page, indent, text_string(&text));
+    text_deinit(&text);
+}
+
+static void print_events(struct page *page, const struct summary *summary)
+{
+    const struct run *run = summary->run;
+    const struct event *first = event_in_column(summary, 0);
+    struct text text = {0};
+    text_append(&text, "Event: ");
+    describe_event(&text, first);
+    if (first->source == EVENT_ESTIMATED)
+        text_format(&text, "; these loads take %s of the time",
+                    percent_text(percent_of_whole(summary->whole[0], summary->timer)).text);
+    page_paragraph(page, 0, text_string(&text));
+    text_clear(&text);
+    for (size_t i = 0; i < run->event_count; i++) {
+        if (&run->events[i] == first || !summary->event_totals[i].samples)
+            continue;
+        text_append(&text, text.length ? "; " : "Also: ");
+        describe_event(&text, &run->events[i]);
+        text_format(&text, ", %s", weight_text(&run->events[i], summary->event_totals[i].weight).text);
+    }
+    page_paragraph(page, 0, text_string(&text));
+    text_deinit(&text);
+}
+
+static void explain_emptiness(struct page *page, const struct summary *summary)
+{
+    const struct event *event = event_in_column(summary, 0);
+    enum target_status status = summary->run->status;
+    if (event->source == EVENT_ESTIMATED && summary->timer.samples)
+        page_sentence(page, 0, "No load seems to %s. Leave out -e to see where the time goes.",
+                      event->kind == EVENT_LLC_MISS ? "reach DRAM" : "go beyond L1");
+    else
+        page_sentence(page, 0, "No samples of %s. %s", event->requested,
+                      status == TARGET_SLEEPING  ? "The target is sleeping, and uses no CPU time."
+                      : status == TARGET_STOPPED ? "The target is stopped."
+                                                 : "The target was idle, or ran too briefly.");
+}
+
+static void print_notes(struct page *page, const struct summary *summary,
+                        const struct report_options *options)
+{
+    struct notes notes = notes_collect(summary, options);
+    if (notes.sentences.count) {
+        page_gap(page);
+        page_paragraph(page, 0, "Notes");
+    }
+    for (size_t i = 0; i < notes.sentences.count; i++) {
+        page_write(page, "  - ");
+        page_paragraph(page, page->column, notes.sentences.items[i]);
+    }
+    notes_deinit(&notes);
+}
+
+void print_text(FILE *output, const struct summary *summary, const struct report_options *options)
+{
+    struct page page;
+    page_init(&page, output);
+    print_run(&page, 0, summary);
+    print_events(&page, summary);
+    page_gap(&page);
+    if (summary->whole[0].weight) {
+        print_functions(&page, summary, options->all_functions);
+        print_findings(&page, summary, options);
+        if (summary->has_stacks)
+            print_tree(&page, summary, options);
+    } else {
+        explain_emptiness(&page, summary);
+    }
+    for (size_t i = 0; i < summary->function_count; i++)
+        if (listing_is_wanted(&summary->functions[i], options))
+            print_listing(&page, summary, &summary->functions[i], options->syntax);
+    print_notes(&page, summary, options);
+    page_deinit(&page);
+}

@@ -1,0 +1,144 @@
+// Before and after, as text.
+#include "formats.h"
+#include "sections.h"
+
+enum { MOST_ROWS = 15, MOST_LINES = 4, CHANGE_WIDTH = 8, WEIGHT_WIDTH = 8 };
+enum { FINDING_INDENT = 2 * SHARE_WIDTH + CHANGE_WIDTH + 2 };
+static const double SMALLEST_PERCENT = 0.5, STAYING_PERCENT = 5;
+
+static void print_verdict(struct page *page, const struct comparison *comparison)
+{
+    const struct event *event = event_in_column(comparison->after, 0);
+    const struct change *whole = &comparison->whole;
+    struct text text = {0};
+    text_append(&text, event->kind == EVENT_TIME ? "CPU time" : event->requested);
+    text_format(&text, "%s: %s before, %s after",
+                event->source == EVENT_ESTIMATED ? " (estimated)" : "",
+                weight_text(event, whole->before.weight).text,
+                weight_text(event, whole->after.weight).text);
+    if (!comparison->same_work)
+        text_append(&text, ". These are not two whole runs of a command, so only shares are judged.");
+    else if (whole->before.weight)
+        text_format(&text, ": %+.1f%%, %s noise.", percent_of_whole(whole->after, whole->before) - 100,
+                    whole->significant ? "beyond" : "within");
+    page_paragraph(page, 0, text_string(&text));
+    text_deinit(&text);
+    bool changed = whole->significant;
+    for (size_t i = 0; i < comparison->function_count; i++)
+        changed = changed || comparison->functions[i].change.significant;
+    if (!changed)
+        page_paragraph(page, 0, "No function changed by more than noise.");
+}
+
+static void print_change(struct page *page, const struct event *event, const struct change *change)
+{
+    page_format(page, "%*s%*s%+*.1f %c%*s%*s  ", SHARE_WIDTH,
+                percent_text(change->before_percent).text, SHARE_WIDTH,
+                percent_text(change->after_percent).text, CHANGE_WIDTH,
+                change->after_percent - change->before_percent, change->significant ? ' ' : '~',
+                WEIGHT_WIDTH, weight_text(event, change->before.weight).text, WEIGHT_WIDTH,
+                weight_text(event, change->after.weight).text);
+}
+
+static void print_function_change(struct page *page, const struct event *event,
+                                  const struct function_change *entry)
+{
+    const struct function *function = entry->function;
+    print_change(page, event, &entry->change);
+    page_name(page, PAGE_WIDTH - page->column, function->name);
+    if (page->column + 2 + page_measure(page, function->module) <= PAGE_WIDTH)
+        page_format(page, "  %s", function->module);
+    page_end_line(page);
+    for (size_t i = 0, shown = 0; i < entry->line_count && shown < MOST_LINES; i++) {
+        const struct line_change *line = &entry->lines[i];
+        if (!line->change.significant || !line->file)
+            continue;
+        print_change(page, event, &line->change);
+        page_write(page, "  ");
+        print_source_line(page, line->file, line->after_line ? line->after_line : line->before_line,
+                          line->text);
+        shown++;
+    }
+}
+
+static void print_function_changes(struct page *page, const struct comparison *comparison)
+{
+    const struct event *event = event_in_column(comparison->after, 0);
+    page_gap(page);
+    page_format(page, "%*s%*s%*s  %*s%*s  function, and its lines that changed", SHARE_WIDTH, "old",
+                SHARE_WIDTH, "new", CHANGE_WIDTH, "points", WEIGHT_WIDTH, "old", WEIGHT_WIDTH, "new");
+    page_end_line(page);
+    size_t shown = 0;
+    for (size_t i = 0; i < comparison->function_count; i++) {
+        const struct change *change = &comparison->functions[i].change;
+        if (change->significant ||
+            (shown < MOST_ROWS &&
+             MAX(change->before_percent, change->after_percent) >= SMALLEST_PERCENT)) {
+            print_function_change(page, event, &comparison->functions[i]);
+            shown++;
+        }
+    }
+    page_write(page, "~ is within noise");
+    if (shown < comparison->function_count)
+        page_format(page, ", as are the other %zu", comparison->function_count - shown);
+    page_paragraph(page, 0, ".");
+}
+
+static void print_finding_change(struct page *page, const struct finding_change *change)
+{
+    const struct ranked_finding *side = change->after ? change->after : change->before;
+    const struct finding *finding = side->finding;
+    page_format(page, "%*s%*s%*s  ", SHARE_WIDTH,
+                change->before ? percent_text(change->before->percent).text : "", SHARE_WIDTH,
+                change->after ? percent_text(change->after->percent).text : "", CHANGE_WIDTH,
+                !change->after    ? "gone"
+                : !change->before ? "new"
+                                  : "stayed");
+    page_name(page, PAGE_WIDTH - 1 - page->column, side->annotation->function.name);
+    page_write(page, ": ");
+    const char *pattern = pattern_name(finding->pattern);
+    page_sentence(page, FINDING_INDENT, "%s%s%s%s",
+                  finding->why ? finding->why : verdict_name(finding->verdict), pattern ? " (" : "",
+                  pattern ? pattern : "", pattern ? ")" : "");
+    if (!finding->site_count)
+        return;
+    struct place place = place_of_instruction(side->annotation, finding->sites->culprit);
+    if (place_path(place)) {
+        page_move_to(page, FINDING_INDENT + 2);
+        print_source_line(page, place_path(place), place.line, place_text(place));
+    }
+}
+
+static void print_finding_changes(struct page *page, const struct comparison *comparison)
+{
+    bool titled = false;
+    for (size_t i = 0; i < comparison->finding_count; i++) {
+        const struct finding_change *change = &comparison->findings[i];
+        if (change->before && change->after &&
+            MAX(change->before->percent, change->after->percent) < STAYING_PERCENT)
+            continue;
+        if (!titled) {
+            page_gap(page);
+            page_format(page, "%*s%*s", SHARE_WIDTH, "old", SHARE_WIDTH, "new");
+            page_paragraph(page, FINDING_INDENT, "finding");
+        }
+        titled = true;
+        print_finding_change(page, change);
+    }
+}
+
+void print_comparison_text(FILE *output, const struct comparison *comparison)
+{
+    struct page page;
+    page_init(&page, output);
+    page_write(&page, "Old: ");
+    print_run(&page, page.column, comparison->before);
+    page_write(&page, "New: ");
+    print_run(&page, page.column, comparison->after);
+    page_gap(&page);
+    print_verdict(&page, comparison);
+    if (comparison->function_count)
+        print_function_changes(&page, comparison);
+    print_finding_changes(&page, comparison);
+    page_deinit(&page);
+}

@@ -1,0 +1,112 @@
+// The text report's findings, each with the few instructions that it is about.
+#include "sections.h"
+
+enum { MOST_FINDINGS = 6, INDENT = 3, CODE_INDENT = 5, LONGEST_CHAIN = 3 };
+static const double SMALLEST_PERCENT = 2, SMALLEST_PERCENT_OF_SYMBOL = 5;
+
+const char *describe_part(struct arena *arena, const struct annotation *annotation,
+                          const struct finding *finding, const struct finding_site *site,
+                          enum part part, uint32_t instruction, enum syntax syntax)
+{
+    if (part == PART_CULPRIT)
+        return arena_format(arena, "<- %s", finding->flag ? finding->flag : "slow");
+    if (part == PART_CHAIN) {
+        const char *name = accessed_name(annotation, instruction);
+        return name ? arena_format(arena, "   address from %s", name) : "   loads its address";
+    }
+    if (site->awaited == REGISTER_NONE)
+        return "   waits for its value";
+    enum architecture architecture = annotation->facts.listing->code->architecture;
+    return arena_format(arena, "   waits for %s",
+                        isa_register_name(architecture, site->awaited, syntax).text);
+}
+
+struct excerpt {
+    struct page *page;
+    const struct ranked_finding *ranked;
+    enum syntax syntax;
+    struct place shown;
+    struct arena arena;
+};
+
+static void print_part(struct excerpt *excerpt, enum part part, uint32_t instruction)
+{
+    const struct annotation *annotation = excerpt->ranked->annotation;
+    const struct finding *finding = excerpt->ranked->finding;
+    struct place place = place_of_instruction(annotation, instruction);
+    if (place_path(place) && (place.file != excerpt->shown.file || place.line != excerpt->shown.line)) {
+        page_move_to(excerpt->page, CODE_INDENT);
+        print_source_line(excerpt->page, place_path(place), place.line, place_text(place));
+    }
+    excerpt->shown = place;
+    page_move_to(excerpt->page, CODE_INDENT + 2);
+    print_instruction(excerpt->page, annotation, instruction, excerpt->syntax,
+                      describe_part(&excerpt->arena, annotation, finding, finding->sites, part,
+                                    instruction, excerpt->syntax));
+}
+
+static void print_inlining(struct page *page, const struct annotation *annotation, uint32_t culprit)
+{
+    struct text text = {0};
+    struct place place = place_of_instruction(annotation, culprit);
+    while (place_inlined_name(place)) {
+        text_format(&text, "%s %s, inlined", text.length ? " in" : "In", place_inlined_name(place));
+        place = place_of_call(place);
+        if (place_path(place))
+            text_format(&text, " at %s:%u", text_base_name(place_path(place)), place.line);
+    }
+    if (text.length)
+        page_sentence(page, CODE_INDENT, "%s.", text.bytes);
+    text_deinit(&text);
+}
+
+static void print_excerpt(struct page *page, const struct ranked_finding *ranked, enum syntax syntax)
+{
+    const struct finding_site *site = ranked->finding->sites;
+    struct excerpt excerpt = {.page = page, .ranked = ranked, .syntax = syntax};
+    page_gap(page);
+    for (size_t i = MIN(site->address_chain_length, LONGEST_CHAIN); i-- > 0;)
+        if (site->address_chain[i] != site->culprit)
+            print_part(&excerpt, PART_CHAIN, site->address_chain[i]);
+    print_part(&excerpt, PART_CULPRIT, site->culprit);
+    if (site->consumer != NO_INDEX && site->consumer != site->culprit)
+        print_part(&excerpt, PART_CONSUMER, site->consumer);
+    print_inlining(page, ranked->annotation, site->culprit);
+    page_gap(page);
+    arena_deinit(&excerpt.arena);
+}
+
+static void print_finding(struct page *page, size_t number, const struct ranked_finding *ranked,
+                          enum syntax syntax)
+{
+    const struct finding *finding = ranked->finding;
+    page_gap(page);
+    page_format(page, "%zu. %s in ", number, percent_text(ranked->percent).text);
+    page_name(page, PAGE_WIDTH - 1 - page->column, ranked->annotation->function.name);
+    page_write(page, ": ");
+    page_paragraph(page, INDENT, finding->why ? finding->why : verdict_name(finding->verdict));
+    page_paragraph(page, INDENT, finding->cause);
+    if (finding->site_count)
+        print_excerpt(page, ranked, syntax);
+    page_paragraph(page, INDENT, finding->evidence);
+    page_paragraph(page, INDENT, finding->advice);
+    page_paragraph(page, INDENT, finding->confirmation);
+}
+
+static bool deserves_telling(const struct ranked_finding *ranked, size_t told, const char *symbol)
+{
+    if (symbol)
+        return report_symbol_matches(&ranked->annotation->function, symbol) &&
+               (!told || percent_of_whole(ranked->finding->blamed, ranked->annotation->self[0]) >=
+                             SMALLEST_PERCENT_OF_SYMBOL);
+    return !told || (ranked->percent >= SMALLEST_PERCENT && ranked->finding->verdict != VERDICT_UNSURE);
+}
+
+void print_findings(struct page *page, const struct summary *summary,
+                    const struct report_options *options)
+{
+    size_t told = 0, most = options->all_functions ? SIZE_MAX : MOST_FINDINGS;
+    for (size_t i = 0; i < summary->finding_count && told < most; i++)
+        if (deserves_telling(&summary->findings[i], told, options->symbol))
+            print_finding(page, ++told, &summary->findings[i], options->syntax);
+}

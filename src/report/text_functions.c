@@ -1,0 +1,120 @@
+// The text report's list of functions.
+#include "sections.h"
+
+enum { MOST_ROWS = 20, LEAST_ROWS = 5, WIDEST_MODULE = 14, LEAST_NAME = 20, LEAST_WHY = 12 };
+enum { WIDEST_EVENT = 12, GUTTER = 2 };
+static const double SMALLEST_PERCENT = 0.2;
+
+struct columns {
+    int name_at, name, module;
+};
+
+void print_share(struct page *page, struct count part, struct count whole)
+{
+    page_format(page, "%*s", SHARE_WIDTH,
+                part.weight ? percent_text(percent_of_whole(part, whole)).text : "");
+}
+
+static const char *why_of(const struct function_row *row)
+{
+    const struct annotation *annotation = row->annotation;
+    return annotation && annotation->finding_count ? annotation->findings->why : NULL;
+}
+
+static bool deserves_row(const struct summary *summary, size_t index, bool all)
+{
+    const struct function_row *row = &summary->functions[index];
+    if (all || index < LEAST_ROWS)
+        return row->self[0].weight;
+    return index < MOST_ROWS && percent_of_whole(row->self[0], summary->whole[0]) >= SMALLEST_PERCENT;
+}
+
+// The columns of the other events: their titles if `row` is NULL.
+static void print_other_events(struct page *page, const struct summary *summary,
+                               const struct function_row *row)
+{
+    for (size_t column = 1; column < summary->filter.event_count; column++) {
+        const struct event *event = event_in_column(summary, column);
+        const char *label = event->source == EVENT_ESTIMATED ? " (est.)" : "";
+        int title = MIN(page_measure(page, event->requested), WIDEST_EVENT) + page_measure(page, label);
+        int end = page->column + MAX(title + GUTTER, SHARE_WIDTH);
+        page_move_to(page, end - (row ? SHARE_WIDTH : title));
+        if (row) {
+            print_share(page, row->self[column], summary->whole[column]);
+        } else {
+            page_name(page, WIDEST_EVENT, event->requested);
+            page_write(page, label);
+        }
+        page_move_to(page, end);
+    }
+}
+
+// Names come first, since a finding repeats the why. A why that does not fit takes its own line.
+static struct columns measure(struct page *page, const struct summary *summary, size_t rows)
+{
+    struct columns columns = {page->column + GUTTER, page_measure(page, "function"),
+                              page_measure(page, "module")};
+    bool has_why = false;
+    for (const struct function_row *row = summary->functions; row < summary->functions + rows; row++) {
+        columns.name = MAX(columns.name, page_measure(page, row->function->name));
+        columns.module = MAX(columns.module, page_measure(page, row->function->module));
+        has_why = has_why || why_of(row);
+    }
+    columns.module = MIN(columns.module, WIDEST_MODULE);
+    int room = PAGE_WIDTH - columns.name_at - GUTTER - columns.module;
+    columns.name = MIN(columns.name, MAX(room - (has_why ? GUTTER + LEAST_WHY : 0), LEAST_NAME));
+    return columns;
+}
+
+static void print_names(struct page *page, struct columns columns, const char *name,
+                        const char *module, const char *why)
+{
+    page_move_to(page, columns.name_at);
+    page_name(page, columns.name, name);
+    page_move_to(page, columns.name_at + columns.name + GUTTER);
+    page_name(page, columns.module, module);
+    page_move_to(page, columns.name_at + columns.name + columns.module + 2 * GUTTER);
+    int width = page_measure(page, why);
+    if (width && page->column + width > PAGE_WIDTH) {
+        page_end_line(page);
+        page_move_to(page, MAX(PAGE_WIDTH - width, columns.name_at + GUTTER));
+    }
+    if (why)
+        page_source(page, PAGE_WIDTH - page->column, why);
+    page_end_line(page);
+}
+
+static void print_rest(struct page *page, const struct summary *summary, size_t rows, int name_at)
+{
+    struct count rest = {0};
+    size_t count = 0;
+    for (size_t i = rows; i < summary->function_count; i++) {
+        rest.weight += summary->functions[i].self[0].weight;
+        count += summary->functions[i].self[0].weight != 0;
+    }
+    if (!count)
+        return;
+    print_share(page, rest, summary->whole[0]);
+    page_sentence(page, name_at, "in %zu more, which --all lists", count);
+}
+
+void print_functions(struct page *page, const struct summary *summary, bool all)
+{
+    size_t rows = 0;
+    while (rows < summary->function_count && deserves_row(summary, rows, all))
+        rows++;
+    page_format(page, "%*s", SHARE_WIDTH, "self");
+    if (summary->has_stacks)
+        page_format(page, "%*s", SHARE_WIDTH, "total");
+    print_other_events(page, summary, NULL);
+    struct columns columns = measure(page, summary, rows);
+    print_names(page, columns, "function", "module", "why");
+    for (const struct function_row *row = summary->functions; row < summary->functions + rows; row++) {
+        print_share(page, row->self[0], summary->whole[0]);
+        if (summary->has_stacks)
+            print_share(page, row->total, summary->whole[0]);
+        print_other_events(page, summary, row);
+        print_names(page, columns, row->function->name, row->function->module, why_of(row));
+    }
+    print_rest(page, summary, rows, columns.name_at);
+}

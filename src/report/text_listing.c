@@ -1,0 +1,156 @@
+// The text report's listings: source with assembly, and the findings marked.
+#include "sections.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+enum { MNEMONIC_WIDTH = 6, CODE_WIDTH = 26, WIDEST_PLACE = 32 };
+// Smaller findings would mark most lines of a large function.
+static const double MARKED_PERCENT = 2;
+
+void print_source_line(struct page *page, const char *path, uint32_t line, const char *text)
+{
+    page_name(page, WIDEST_PLACE, text_base_name(path));
+    page_format(page, ":%u  ", line);
+    if (text)
+        page_source(page, PAGE_WIDTH - page->column, text + strspn(text, " \t"));
+    page_end_line(page);
+}
+
+void print_instruction(struct page *page, const struct annotation *annotation, uint32_t index,
+                       enum syntax syntax, const char *note)
+{
+    const struct listing *listing = annotation->facts.listing;
+    int digits = snprintf(NULL, 0, "%" PRIx64, listing->instructions[listing->count - 1].address);
+    page_format(page, "%*" PRIx64 "  ", digits, listing->instructions[index].address);
+    struct text text = {0};
+    listing_format(listing, index, syntax, &text);
+    const char *code = text_string(&text);
+    int start = page->column, mnemonic = (int)strcspn(code, " ");
+    page_format(page, "%-*.*s", MNEMONIC_WIDTH, mnemonic, code);
+    page_source(page, PAGE_WIDTH - page->column, code + mnemonic);
+    text_deinit(&text);
+    if (note) {
+        int latest = PAGE_WIDTH - page_measure(page, note);
+        if (page->column >= latest)
+            page_end_line(page);
+        page_move_to(page, MAX(MIN(start + CODE_WIDTH, latest), MAX(page->column + 1, start)));
+        page_source(page, PAGE_WIDTH - page->column, note);
+    }
+    page_end_line(page);
+}
+
+struct marks {
+    const struct annotation *annotation;
+    enum syntax syntax;
+    const char **notes; // One for each instruction
+    struct arena arena;
+};
+
+static void mark_part(struct marks *marks, const struct finding *finding, enum part part)
+{
+    for (size_t i = 0; i < finding->site_count; i++) {
+        const struct finding_site *site = &finding->sites[i];
+        const uint32_t *instructions = part == PART_CHAIN     ? site->address_chain
+                                       : part == PART_CULPRIT ? &site->culprit
+                                                              : &site->consumer;
+        size_t count = part == PART_CHAIN ? site->address_chain_length : 1;
+        for (size_t at = 0; at < count; at++)
+            if (instructions[at] != NO_INDEX && !marks->notes[instructions[at]])
+                marks->notes[instructions[at]] =
+                    describe_part(&marks->arena, marks->annotation, finding, site, part,
+                                  instructions[at], marks->syntax);
+    }
+}
+
+// Being a culprit is what matters most, and then being part of the larger finding.
+static void mark_findings(struct marks *marks)
+{
+    static const enum part parts[] = {PART_CULPRIT, PART_CONSUMER, PART_CHAIN};
+    const struct annotation *annotation = marks->annotation;
+    marks->notes = ARENA_NEW(&marks->arena, const char *, annotation->facts.listing->count);
+    for (size_t part = 0; part < COUNT_OF(parts); part++) {
+        for (size_t i = 0; i < annotation->finding_count; i++) {
+            const struct finding *finding = &annotation->findings[i];
+            if (finding->verdict != VERDICT_COMPUTE && finding->verdict != VERDICT_UNSURE &&
+                percent_of_whole(finding->blamed, annotation->self[0]) >= MARKED_PERCENT)
+                mark_part(marks, finding, parts[part]);
+        }
+    }
+}
+
+static void print_heading(struct page *page, const struct summary *summary,
+                          const struct function_row *row)
+{
+    const struct function *function = row->function;
+    page_gap(page);
+    page_sentence(page, 0, "%s in %s: %s of all%s",
+                  function->full_name ? function->full_name : function->name, function->module,
+                  percent_text(percent_of_whole(row->self[0], summary->whole[0])).text,
+                  event_in_column(summary, 0)->source == EVENT_ESTIMATED ? " (estimated)" : "");
+}
+
+static void print_place(struct page *page, int indent, struct place place, struct place before)
+{
+    if (!place_path(place) ||
+        (place.file == before.file && place.line == before.line && place.scope == before.scope))
+        return;
+    if (place_inlined_name(place) && place.scope != before.scope) {
+        page_move_to(page, indent);
+        page_write(page, "inlined ");
+        page_name(page, PAGE_WIDTH - 1 - page->column, place_inlined_name(place));
+        page_write(page, ":");
+        page_end_line(page);
+    }
+    page_move_to(page, indent);
+    print_source_line(page, place_path(place), place.line, place_text(place));
+}
+
+static bool has_time_beneath(const struct annotation *annotation)
+{
+    for (size_t i = 0; i < annotation->facts.listing->count; i++)
+        if (annotation->instructions[i].beneath.weight)
+            return true;
+    return false;
+}
+
+static void print_instructions(struct page *page, const struct annotation *annotation,
+                               enum syntax syntax)
+{
+    struct marks marks = {.annotation = annotation, .syntax = syntax};
+    mark_findings(&marks);
+    bool beneath = has_time_beneath(annotation);
+    page_format(page, "%*s%*s%s", SHARE_WIDTH, "sampled", SHARE_WIDTH, "blamed",
+                beneath ? " beneath" : "");
+    int indent = page->column + 2;
+    page_end_line(page);
+    struct place before = {0};
+    for (uint32_t i = 0; i < annotation->facts.listing->count; i++) {
+        const struct annotated_instruction *counts = &annotation->instructions[i];
+        struct place place = place_of_instruction(annotation, i);
+        print_place(page, indent, place, before);
+        before = place;
+        print_share(page, counts->landed[0], annotation->self[0]);
+        print_share(page, counts->blamed, annotation->self[0]);
+        if (beneath) {
+            page_write(page, " ");
+            print_share(page, counts->beneath, annotation->whole[0]);
+        }
+        page_move_to(page, indent + 2);
+        print_instruction(page, annotation, i, syntax, marks.notes[i]);
+    }
+    arena_deinit(&marks.arena);
+}
+
+void print_listing(struct page *page, const struct summary *summary, const struct function_row *row,
+                   enum syntax syntax)
+{
+    const struct listing *listing = row->annotation ? row->annotation->facts.listing : NULL;
+    print_heading(page, summary, row);
+    if (listing && listing->count)
+        print_instructions(page, row->annotation, syntax);
+    else
+        page_paragraph(page, 2,
+                       listing && listing->code->missing ? listing->code->missing
+                                                         : "Its code is not available.");
+}
