@@ -41,12 +41,14 @@ static void note_sampling(struct notes *notes, const struct summary *summary)
     if (samples && samples < FEW_SAMPLES)
         add(notes, "With so few samples the shares are rough. Sample for longer, or raise -F.");
     if (run->lost_samples)
-        ADD(notes, "Samples lost: %s. A lower -F avoids that.", format_count(run->lost_samples).text);
+        ADD(notes, "Samples lost: %s. A lower -F avoids that.",
+            format_count(run->lost_samples).text);
     if (run->dropped_stacks)
         ADD(notes, "Samples kept without their stacks, to keep up: %s. A lower -F avoids that.",
             format_count(run->dropped_stacks).text);
     if (100 * run->hidden_kernel_share >= NOTABLE_PERCENT)
-        ADD(notes, "%s of the CPU time is hidden in the kernel, and is in none of these shares.%s%s",
+        ADD(notes,
+            "%s of the CPU time is hidden in the kernel, and is in none of these shares.%s%s",
             percent_text(100 * run->hidden_kernel_share).text, run->kernel_note[0] ? " " : "",
             run->kernel_note);
 }
@@ -87,7 +89,8 @@ static void note_functions(struct notes *notes, const struct summary *summary,
         const struct function_row *row = &summary->functions[i];
         struct count count = row->self[0];
         if (row->module_note)
-            count.weight = map_insert(&noted_weights, hash_string(0, row->module_note), NULL)->number +=
+            count.weight =
+                map_insert(&noted_weights, hash_string(0, row->module_note), NULL)->number +=
                 count.weight;
         if (percent_of_whole(count, summary->whole[0]) >= NOTABLE_PERCENT ||
             (options->symbol && report_symbol_matches(row->function, options->symbol)))

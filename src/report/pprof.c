@@ -135,8 +135,8 @@ static uint64_t location_id(struct encoder *encoder, uint32_t index)
                         mapping->start + (location->file_offset - mapping->file_offset));
     }
     struct debug_finder debug = encoder->debug;
-    struct place place =
-        place_at(debug.find ? debug.find(debug.context, function->id.key) : NULL, location->address);
+    struct place place = place_at(debug.find ? debug.find(debug.context, function->id.key) : NULL,
+                                  location->address);
     for (; place_inlined_name(place); place = place_of_call(place))
         add_line(encoder, &message, place_inlined_name(place), place);
     add_line(encoder, &message, function->name, place);
@@ -208,7 +208,8 @@ static void add_sample(struct encoder *encoder, const struct cell *cell)
     }
     if (counts) {
         protobuf_take(&sample, SAMPLE_VALUES, &list);
-        for (uint32_t at = cell->frame; at < snapshot->frame_count; at = snapshot->frames[at].caller)
+        for (uint32_t at = cell->frame; at < snapshot->frame_count;
+             at = snapshot->frames[at].caller)
             protobuf_varint(&list, location_id(encoder, snapshot->frames[at].location));
         protobuf_take(&sample, SAMPLE_LOCATIONS, &list);
         add_labels(encoder, &sample, &snapshot->threads[cell->thread]);

@@ -59,7 +59,8 @@ static void print_events(struct page *page, const struct summary *summary)
             continue;
         text_append(&text, text.length ? "; " : "Also: ");
         describe_event(&text, &run->events[i]);
-        text_format(&text, ", %s", weight_text(&run->events[i], summary->event_totals[i].weight).text);
+        text_format(&text, ", %s",
+                    weight_text(&run->events[i], summary->event_totals[i].weight).text);
     }
     page_paragraph(page, 0, text_string(&text));
     text_deinit(&text);

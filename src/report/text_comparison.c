@@ -17,9 +17,11 @@ static void print_verdict(struct page *page, const struct comparison *comparison
                 weight_text(event, whole->before.weight).text,
                 weight_text(event, whole->after.weight).text);
     if (!comparison->same_work)
-        text_append(&text, ". These are not two whole runs of a command, so only shares are judged.");
+        text_append(&text,
+                    ". These are not two whole runs of a command, so only shares are judged.");
     else if (whole->before.weight)
-        text_format(&text, ": %+.1f%%, %s noise.", percent_of_whole(whole->after, whole->before) - 100,
+        text_format(&text, ": %+.1f%%, %s noise.",
+                    percent_of_whole(whole->after, whole->before) - 100,
                     whole->significant ? "beyond" : "within");
     page_paragraph(page, 0, text_string(&text));
     text_deinit(&text);
@@ -66,7 +68,8 @@ static void print_function_changes(struct page *page, const struct comparison *c
     const struct event *event = event_in_column(comparison->after, 0);
     page_gap(page);
     page_format(page, "%*s%*s%*s  %*s%*s  function, and its lines that changed", SHARE_WIDTH, "old",
-                SHARE_WIDTH, "new", CHANGE_WIDTH, "points", WEIGHT_WIDTH, "old", WEIGHT_WIDTH, "new");
+                SHARE_WIDTH, "new", CHANGE_WIDTH, "points", WEIGHT_WIDTH, "old", WEIGHT_WIDTH,
+                "new");
     page_end_line(page);
     size_t shown = 0;
     for (size_t i = 0; i < comparison->function_count; i++) {

@@ -34,7 +34,8 @@ static void print_part(struct excerpt *excerpt, enum part part, uint32_t instruc
     const struct annotation *annotation = excerpt->ranked->annotation;
     const struct finding *finding = excerpt->ranked->finding;
     struct place place = place_of_instruction(annotation, instruction);
-    if (place_path(place) && (place.file != excerpt->shown.file || place.line != excerpt->shown.line)) {
+    if (place_path(place) &&
+        (place.file != excerpt->shown.file || place.line != excerpt->shown.line)) {
         page_move_to(excerpt->page, CODE_INDENT);
         print_source_line(excerpt->page, place_path(place), place.line, place_text(place));
     }
@@ -60,7 +61,8 @@ static void print_inlining(struct page *page, const struct annotation *annotatio
     text_deinit(&text);
 }
 
-static void print_excerpt(struct page *page, const struct ranked_finding *ranked, enum syntax syntax)
+static void print_excerpt(struct page *page, const struct ranked_finding *ranked,
+                          enum syntax syntax)
 {
     const struct finding_site *site = ranked->finding->sites;
     struct excerpt excerpt = {.page = page, .ranked = ranked, .syntax = syntax};
@@ -99,7 +101,8 @@ static bool deserves_telling(const struct ranked_finding *ranked, size_t told, c
         return report_symbol_matches(&ranked->annotation->function, symbol) &&
                (!told || percent_of_whole(ranked->finding->blamed, ranked->annotation->self[0]) >=
                              SMALLEST_PERCENT_OF_SYMBOL);
-    return !told || (ranked->percent >= SMALLEST_PERCENT && ranked->finding->verdict != VERDICT_UNSURE);
+    return !told ||
+           (ranked->percent >= SMALLEST_PERCENT && ranked->finding->verdict != VERDICT_UNSURE);
 }
 
 void print_findings(struct page *page, const struct summary *summary,

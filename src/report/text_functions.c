@@ -26,7 +26,8 @@ static bool deserves_row(const struct summary *summary, size_t index, bool all)
     const struct function_row *row = &summary->functions[index];
     if (all || index < LEAST_ROWS)
         return row->self[0].weight;
-    return index < MOST_ROWS && percent_of_whole(row->self[0], summary->whole[0]) >= SMALLEST_PERCENT;
+    return index < MOST_ROWS &&
+           percent_of_whole(row->self[0], summary->whole[0]) >= SMALLEST_PERCENT;
 }
 
 // The columns of the other events: their titles if `row` is NULL.
@@ -36,7 +37,8 @@ static void print_other_events(struct page *page, const struct summary *summary,
     for (size_t column = 1; column < summary->filter.event_count; column++) {
         const struct event *event = event_in_column(summary, column);
         const char *label = event->source == EVENT_ESTIMATED ? " (est.)" : "";
-        int title = MIN(page_measure(page, event->requested), WIDEST_EVENT) + page_measure(page, label);
+        int title =
+            MIN(page_measure(page, event->requested), WIDEST_EVENT) + page_measure(page, label);
         int end = page->column + MAX(title + GUTTER, SHARE_WIDTH);
         page_move_to(page, end - (row ? SHARE_WIDTH : title));
         if (row) {
@@ -55,7 +57,8 @@ static struct columns measure(struct page *page, const struct summary *summary, 
     struct columns columns = {page->column + GUTTER, page_measure(page, "function"),
                               page_measure(page, "module")};
     bool has_why = false;
-    for (const struct function_row *row = summary->functions; row < summary->functions + rows; row++) {
+    for (const struct function_row *row = summary->functions; row < summary->functions + rows;
+         row++) {
         columns.name = MAX(columns.name, page_measure(page, row->function->name));
         columns.module = MAX(columns.module, page_measure(page, row->function->module));
         has_why = has_why || why_of(row);
@@ -109,7 +112,8 @@ void print_functions(struct page *page, const struct summary *summary, bool all)
     print_other_events(page, summary, NULL);
     struct columns columns = measure(page, summary, rows);
     print_names(page, columns, "function", "module", "why");
-    for (const struct function_row *row = summary->functions; row < summary->functions + rows; row++) {
+    for (const struct function_row *row = summary->functions; row < summary->functions + rows;
+         row++) {
         print_share(page, row->self[0], summary->whole[0]);
         if (summary->has_stacks)
             print_share(page, row->total, summary->whole[0]);

@@ -28,7 +28,8 @@ static void print_node(struct page *page, const struct summary *summary,
         place_width = MIN(page_measure(page, text_base_name(node->call_file)), WIDEST_FILE) +
                       (int)line.length;
     }
-    page_name(page, PAGE_WIDTH - page->column - page_measure(page, kind) - place_width - 2, node->name);
+    page_name(page, PAGE_WIDTH - page->column - page_measure(page, kind) - place_width - 2,
+              node->name);
     page_write(page, kind);
     if (place_width) {
         page_move_to(page, PAGE_WIDTH - place_width);

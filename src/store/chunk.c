@@ -69,7 +69,8 @@ enum chunk_status chunk_unpack(struct chunk_stream *stream, struct cursor *file,
         stream->decompressor = ZSTD_createDCtx();
     if (!stream->decompressor)
         return CHUNK_DAMAGED;
-    struct text unpacked = {.bytes = memory_resize(NULL, size, 1), .length = size, .capacity = size};
+    struct text unpacked = {
+        .bytes = memory_resize(NULL, size, 1), .length = size, .capacity = size};
     ZSTD_DCtx_refPrefix(stream->decompressor, stream->previous.bytes, stream->previous.length);
     size_t result =
         ZSTD_decompressDCtx(stream->decompressor, unpacked.bytes, size, chunk.at, frame_size);

@@ -73,9 +73,8 @@ static enum event_kind native_kind(const struct perf_event *event)
 
 static enum event_kind identify(const struct perf_event *event, struct text *name)
 {
-    static const char *const accesses[][2] = {{"loads", "load-misses"},
-                                              {"stores", "store-misses"},
-                                              {"prefetches", "prefetch-misses"}};
+    static const char *const accesses[][2] = {
+        {"loads", "load-misses"}, {"stores", "store-misses"}, {"prefetches", "prefetch-misses"}};
     uint32_t type = event->attributes.type;
     // On a hybrid CPU the upper half names the type of core.
     uint32_t config = (uint32_t)event->attributes.config;
@@ -105,7 +104,8 @@ static enum event_kind identify(const struct perf_event *event, struct text *nam
 
 static void append_modifiers(const struct perf_event_attr *attributes, struct text *name)
 {
-    bool excludes = attributes->exclude_kernel || attributes->exclude_user || attributes->exclude_hv;
+    bool excludes =
+        attributes->exclude_kernel || attributes->exclude_user || attributes->exclude_hv;
     if (excludes || attributes->precise_ip)
         text_append(name, ":");
     if (excludes)

@@ -204,7 +204,8 @@ static void add_counted_samples(struct perf_samples *samples, const struct sourc
         if (!source)
             continue;
         // An inherited event counts each thread apart, under one ID.
-        bool inherited = samples->header->events.items[source - samples->sources].attributes.inherit;
+        bool inherited =
+            samples->header->events.items[source - samples->sources].attributes.inherit;
         union map_value *last = map_insert(
             &samples->last_counts, hash_combine(id, inherited ? (uint32_t)decoded.tid : 0), NULL);
         uint64_t period = count > last->number ? count - last->number : 0;

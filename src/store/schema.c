@@ -21,10 +21,10 @@ _Static_assert((int32_t)CALLER_NONE == -1 && (int32_t)CALLER_CUT == -2 &&
 static const unsigned architectures[] = {ARCHITECTURE_UNKNOWN, ARCHITECTURE_X86_64,
                                          ARCHITECTURE_AARCH64};
 static const unsigned event_sources[] = {EVENT_HARDWARE, EVENT_SOFTWARE, EVENT_ESTIMATED};
-static const unsigned event_kinds[] = {
-    EVENT_OTHER,       EVENT_TIME,        EVENT_CYCLES,       EVENT_INSTRUCTIONS,
-    EVENT_L1_MISS,     EVENT_L2_MISS,     EVENT_LLC_MISS,     EVENT_DTLB_MISS,
-    EVENT_BRANCH_MISS, EVENT_PAGE_FAULTS, EVENT_MEMORY_ACCESS};
+static const unsigned event_kinds[] = {EVENT_OTHER,        EVENT_TIME,         EVENT_CYCLES,
+                                       EVENT_INSTRUCTIONS, EVENT_L1_MISS,      EVENT_L2_MISS,
+                                       EVENT_LLC_MISS,     EVENT_DTLB_MISS,    EVENT_BRANCH_MISS,
+                                       EVENT_PAGE_FAULTS,  EVENT_MEMORY_ACCESS};
 static const unsigned statuses[] = {TARGET_RUNNING, TARGET_SLEEPING, TARGET_STOPPED, TARGET_EXITED,
                                     TARGET_RECORDED};
 static const unsigned stack_methods[] = {STACKS_NONE, STACKS_AUTOMATIC, STACKS_FRAME_POINTER,
@@ -59,26 +59,17 @@ static const unsigned place_kinds[] = {PLACE_REGISTER, PLACE_MEMORY, PLACE_STATI
 
 #define ROW struct event
 static const struct field event_fields[] = {
-    FIELD(NAME, requested),
-    FIELD(NAME, name),
-    FIELD(NAME, note),
-    ENUM(source, event_sources),
-    ENUM(kind, event_kinds),
-    FIELD(UNSIGNED, stream),
-    FIELD(UNSIGNED, precision),
-    FIELD(FLAG, active),
-    FIELD(UNSIGNED, sampled_nanoseconds),
+    FIELD(NAME, requested),      FIELD(NAME, name),       FIELD(NAME, note),
+    ENUM(source, event_sources), ENUM(kind, event_kinds), FIELD(UNSIGNED, stream),
+    FIELD(UNSIGNED, precision),  FIELD(FLAG, active),     FIELD(UNSIGNED, sampled_nanoseconds),
 };
 static const struct table event_table = TABLE(event_fields, 9);
 #undef ROW
 
 #define ROW struct counter
 static const struct field counter_fields[] = {
-    FIELD(NAME, name),
-    ENUM(kind, event_kinds),
-    FIELD(UNSIGNED, total),
-    FIELD(REAL, per_second),
-    FIELD(REAL, running_share),
+    FIELD(NAME, name),       ENUM(kind, event_kinds),    FIELD(UNSIGNED, total),
+    FIELD(REAL, per_second), FIELD(REAL, running_share),
 };
 static const struct table counter_table = TABLE(counter_fields, 5);
 #undef ROW
@@ -124,23 +115,16 @@ static const struct table image_table = TABLE(image_fields, 12);
 
 #define ROW struct function
 static const struct field function_fields[] = {
-    ID_FIELDS(id),
-    ENUM(kind, function_kinds),
-    FIELD(FLAG, in_kernel),
-    FIELD(STRING, name),
-    FIELD(STRING, full_name),
-    FIELD(STRING, module),
+    ID_FIELDS(id),       ENUM(kind, function_kinds), FIELD(FLAG, in_kernel),
+    FIELD(STRING, name), FIELD(STRING, full_name),   FIELD(STRING, module),
 };
 static const struct table function_table = TABLE(function_fields, 9);
 #undef ROW
 
 #define ROW struct location
 static const struct field location_fields[] = {
-    FIELD(SIGNED, image),
-    FIELD(SIGNED, function),
-    FIELD(UNSIGNED, version),
-    FIELD(DELTA, file_offset),
-    FIELD(DELTA, address),
+    FIELD(SIGNED, image),      FIELD(SIGNED, function), FIELD(UNSIGNED, version),
+    FIELD(DELTA, file_offset), FIELD(DELTA, address),
 };
 static const struct table location_table = TABLE(location_fields, 5);
 #undef ROW
@@ -155,33 +139,19 @@ static const struct table frame_table = TABLE(frame_fields, 2);
 
 #define ROW struct thread
 static const struct field thread_fields[] = {
-    FIELD(SIGNED, pid),
-    FIELD(SIGNED, tid),
-    FIELD(NAME, name),
-    FIELD(NAME, process_name),
-    FIELD(DELTA, started),
-    FIELD(DELTA, ended),
+    FIELD(SIGNED, pid),        FIELD(SIGNED, tid),    FIELD(NAME, name),
+    FIELD(NAME, process_name), FIELD(DELTA, started), FIELD(DELTA, ended),
 };
 static const struct table thread_table = TABLE(thread_fields, 6);
 #undef ROW
 
 #define ROW struct cell
 static const struct field cell_fields[] = {
-    FIELD(DELTA, frame),
-    FIELD(UNSIGNED, thread),
-    FIELD(UNSIGNED, stream),
-    FIELD(FLAG, exact),
-    COUNT_FIELDS(total),
-    COUNT_FIELDS(recent),
-    COUNT_FIELDS(marked),
-    FIELD(REAL, history[0]),
-    FIELD(REAL, history[1]),
-    FIELD(REAL, history[2]),
-    FIELD(REAL, history[3]),
-    FIELD(REAL, history[4]),
-    FIELD(REAL, history[5]),
-    FIELD(REAL, history[6]),
-    FIELD(REAL, history[7]),
+    FIELD(DELTA, frame),     FIELD(UNSIGNED, thread), FIELD(UNSIGNED, stream),
+    FIELD(FLAG, exact),      COUNT_FIELDS(total),     COUNT_FIELDS(recent),
+    COUNT_FIELDS(marked),    FIELD(REAL, history[0]), FIELD(REAL, history[1]),
+    FIELD(REAL, history[2]), FIELD(REAL, history[3]), FIELD(REAL, history[4]),
+    FIELD(REAL, history[5]), FIELD(REAL, history[6]), FIELD(REAL, history[7]),
 };
 static const struct table cell_table = TABLE(cell_fields, 18);
 #undef ROW
@@ -333,12 +303,8 @@ static const struct table file_table = TABLE(file_fields, 4);
 
 #define ROW struct scope
 static const struct field scope_fields[] = {
-    FIELD(STRING, name),
-    FIELD(SIGNED, parent),
-    FIELD(SIGNED, call_file),
-    FIELD(UNSIGNED, call_line),
-    FIELD(SIGNED, file),
-    FIELD(UNSIGNED, line),
+    FIELD(STRING, name),        FIELD(SIGNED, parent), FIELD(SIGNED, call_file),
+    FIELD(UNSIGNED, call_line), FIELD(SIGNED, file),   FIELD(UNSIGNED, line),
 };
 static const struct table scope_table = TABLE(scope_fields, 6);
 #undef ROW

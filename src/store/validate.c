@@ -175,7 +175,7 @@ static bool measure_type(const struct function_debug *debug, uint32_t index, uin
     const struct type *type = &debug->types[index];
     struct type_extent extent = {.members = 1, .depth = 1};
     for (size_t i = 0; i <= type->member_count; i++) {
-        uint32_t part = i < type->member_count    ? type->members[i].type
+        uint32_t part = i < type->member_count     ? type->members[i].type
                         : type->kind == TYPE_ARRAY ? type->target
                                                    : NO_INDEX;
         if (part == NO_INDEX)

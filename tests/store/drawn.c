@@ -72,7 +72,6 @@ void draw_run(struct draw *draw, struct run *run)
     NAME(run->name), NAME(run->kernel_note), NAME(run->machine.cpu_name);
     ANY(run->pid), ANY(run->wait_status), ANY(run->frequency), ANY(run->period);
     BELOW(run->launched, 2), BELOW(run->paused, 2), BELOW(run->system_wide, 2);
-    BELOW(run->ran_to_end, 2);
     BELOW(run->status, TARGET_RECORDED + 1), BELOW(run->stacks, STACKS_DWARF + 1);
     BELOW(run->machine.architecture, ARCHITECTURE_AARCH64 + 1);
     SET(run->machine.line_bytes, 32U << below(draw, 4));

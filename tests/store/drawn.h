@@ -2,6 +2,7 @@
 // field by field, and knows nothing of how a recording stores them.
 #pragma once
 
+#include "whystall/arena.h"
 #include "whystall/snapshot.h"
 
 struct draw {

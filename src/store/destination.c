@@ -1,4 +1,4 @@
-#include "output.h"
+#include "destination.h"
 
 #include "input.h"
 
@@ -70,7 +70,7 @@ static bool is_written_in_place(const char *path)
     return !S_ISLNK(status.st_mode);
 }
 
-static void release(struct output *output)
+static void release(struct destination *output)
 {
     if (output->descriptor >= 0)
         close(output->descriptor);
@@ -78,7 +78,7 @@ static void release(struct output *output)
     free(output->partial_path);
 }
 
-bool output_open(struct output *output, const char *path, struct error *error)
+bool destination_open(struct destination *output, const char *path, struct error *error)
 {
     bool standard = strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0;
     if (standard && isatty(STDOUT_FILENO))
@@ -86,7 +86,7 @@ bool output_open(struct output *output, const char *path, struct error *error)
                                "A recording is binary, and standard output is a terminal");
     if (!*path)
         return error_set_usage(error, "Give it one.", "The recording's file has no name");
-    *output = (struct output){.path = memory_copy_string(standard ? "standard output" : path)};
+    *output = (struct destination){.path = memory_copy_string(standard ? "standard output" : path)};
     if (standard) {
         output->descriptor = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
     } else if (is_written_in_place(path)) {
@@ -105,13 +105,13 @@ bool output_open(struct output *output, const char *path, struct error *error)
     return false;
 }
 
-void output_write(struct output *output, const void *bytes, size_t size)
+void destination_write(struct destination *output, const void *bytes, size_t size)
 {
     if (!output->failure && !write_all(output->descriptor, bytes, size))
         output->failure = errno;
 }
 
-bool output_check(const struct output *output, struct error *error)
+bool destination_check(const struct destination *output, struct error *error)
 {
     if (!output->failure)
         return true;
@@ -123,19 +123,19 @@ bool output_check(const struct output *output, struct error *error)
     return false;
 }
 
-bool output_commit(struct output *output, struct error *error)
+bool destination_commit(struct destination *output, struct error *error)
 {
     // Some file systems report a full disk only when they are asked to sync.
     if (output->partial_path && !output->failure &&
         ((fdatasync(output->descriptor) != 0 && errno != EINVAL) ||
          rename(output->partial_path, output->path) != 0))
         output->failure = errno;
-    bool whole = output_check(output, error);
+    bool whole = destination_check(output, error);
     release(output);
     return whole;
 }
 
-void output_discard(struct output *output)
+void destination_discard(struct destination *output)
 {
     if (output->partial_path)
         unlink(output->partial_path);
