@@ -110,6 +110,18 @@ static void ask_for_background(void)
     }
 }
 
+// Ctrl-Z is read as a key. As a signal it would stop a wrapper script at once, and the shell would
+// take the terminal before it is restored.
+static void take_suspend_key(void)
+{
+    struct termios modes;
+    if (tcgetattr(STDIN_FILENO, &modes) != 0)
+        return;
+    modes.c_cc[VSUSP] = _POSIX_VDISABLE;
+    tcsetattr(STDIN_FILENO, TCSANOW, &modes);
+    def_prog_mode();
+}
+
 int terminal_open(const struct tui_options *options, struct error *error)
 {
     if (!tui_check_terminal(error))
@@ -128,6 +140,7 @@ int terminal_open(const struct tui_options *options, struct error *error)
         return -1;
     }
     cbreak();
+    take_suspend_key();
     noecho();
     nonl();
     curs_set(0);
@@ -209,8 +222,8 @@ static const struct paint *paint_for(const struct glyph *glyph)
 
 static wchar_t printable(uint32_t character)
 {
-    static const wchar_t drawn[] = L"─╌━╸│▏▌╭╮╰╯┌└├┤┬┴┼●○▶▸▾◀→↳›‹↑↓·…⋯░▁▂▃▄▅▆▇";
-    static const char plain[] = "--=-||>+++++++++++*o>>v<>>><^v-~:#_..-=*#";
+    static const wchar_t drawn[] = L"─╌━╸│▏▌╭╮╰╯┌└├┤┬┴┼●○▶▸▾◀▲→↳›‹↑↓·…⋯░▁▂▃▄▅▆▇";
+    static const char plain[] = "--=-||>+++++++++++*o>>v<^>>><^v-~:#_..-=*#";
     _Static_assert(COUNT_OF(drawn) == COUNT_OF(plain), "each needs a stand-in");
     if (character < 0x7f || (terminal.unicode && wcwidth((wchar_t)character) > 0))
         return (wchar_t)character;

@@ -99,16 +99,18 @@ static bool parse_style(struct parser *parser, const char *value, struct style *
     const char *remedy =
         "A style is any of bold, dim, italic, underline and reverse, a colour, and "
         "\"on\" with a colour. A colour is a name such as red, 0 to 255, or #rrggbb.";
+    const char *between = " \t\"'";
     char words[INI_MAX_LINE], *rest = NULL;
     text_copy(words, sizeof words, value);
     *style = (struct style){COLOR_DEFAULT, COLOR_DEFAULT, 0};
     bool colored = false;
-    for (char *word = strtok_r(words, " \t", &rest); word; word = strtok_r(NULL, " \t", &rest)) {
+    for (char *word = strtok_r(words, between, &rest); word && strcmp(word, "#") != 0;
+         word = strtok_r(NULL, between, &rest)) {
         int attribute = find_word(word, attributes, COUNT_OF(attributes));
         if (attribute >= 0) {
             style->attributes |= (uint8_t)(1 << attribute);
         } else if (strcasecmp(word, "on") == 0) {
-            word = strtok_r(NULL, " \t", &rest);
+            word = strtok_r(NULL, between, &rest);
             if (!word || !parse_color(word, &style->background))
                 return fail(parser, remedy, "no colour follows \"on\" in", value);
         } else if (!parse_color(word, &style->foreground)) {
@@ -149,6 +151,9 @@ static char *next_line(char *line, int capacity, void *context)
     text_copy(line, MIN(length + 1, (size_t)capacity), start);
     parser->rest =
         start + length + (text_starts_with(start + length, "\r\n") ? 2 : start[length] != '\0');
+    // Text copied from a web page has no-break spaces.
+    for (char *space; (space = strstr(line, "\u00a0"));)
+        space[0] = space[1] = ' ';
     parser->line++;
     return line;
 }
@@ -231,7 +236,7 @@ static bool find_theme(const char *name, struct theme *theme, struct error *erro
     } else if (is_path || access(name, F_OK) == 0) {
         loaded = read_theme(name, theme, error);
     } else {
-        error_set_usage(error, "", "There is no theme called \"%s\"", name);
+        error_set(error, "", "There is no theme called \"%s\"", name);
         loaded = error_set_remedy(
             error, "Use dark, light, mono, colorblind or a file's path, or create %s.",
             configured.bytes);
@@ -246,6 +251,7 @@ struct theme *theme_load(const char *name_or_path, struct error *error)
     if (!name_or_path) {
         *theme = default_theme();
     } else if (!find_theme(name_or_path, theme, error)) {
+        error->wrong_usage = true;
         free(theme);
         return NULL;
     }

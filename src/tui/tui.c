@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 enum { FIRST_SCAN_MILLISECONDS = 300, SCAN_MILLISECONDS = 1500, KEYS_PER_PAINTING = 64 };
+enum { CONTROL_Z = 0x1a };
 
 struct session {
     struct view *view;
@@ -67,6 +68,11 @@ static void take_keys(struct session *session)
     struct input input;
     int count = 0;
     for (; count < KEYS_PER_PAINTING && !is_over(session) && keyboard_read(&input); count++) {
+        if (input.key == CONTROL_Z) {
+            terminal_leave();
+            kill(0, SIGTSTP);
+            break;
+        }
         view_handle(session->view, input);
         serve_view(session);
     }

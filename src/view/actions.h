@@ -14,8 +14,8 @@ enum action {
     ACTION_LAST,
     ACTION_OPEN,
     ACTION_RIGHT,
-    ACTION_LEFT,
     ACTION_BACK,
+    ACTION_LEFT,
     ACTION_CLOSE,
     ACTION_QUIT,
     ACTION_HOTTEST,
@@ -32,27 +32,28 @@ enum action {
     ACTION_SCROLL_LEFT,
     ACTION_SCROLL_RIGHT,
     ACTION_EDIT,
+    ACTION_ROOT,
+    ACTION_FOLD,
+    ACTION_INVERT,
     ACTION_TREE,
     ACTION_FLAME,
     ACTION_DATA,
     ACTION_THREADS,
     ACTION_COUNTERS,
     ACTION_COMPARE,
+    ACTION_DROP_BASELINE,
     ACTION_OUTPUT,
     ACTION_RUN,
     ACTION_HELP,
-    ACTION_FOLD,
-    ACTION_ROOT,
-    ACTION_INVERT,
     ACTION_EVENTS,
     ACTION_UNIT,
+    ACTION_ORDER,
     ACTION_WINDOW,
     ACTION_PAUSE,
     ACTION_ZERO,
     ACTION_FASTER,
     ACTION_SLOWER,
     ACTION_STACKS,
-    ACTION_DROP_BASELINE,
     ACTION_SAVE,
     ACTION_CANCEL_DOWNLOADS,
     ACTION_COUNT,
@@ -60,12 +61,12 @@ enum action {
 
 struct binding {
     uint32_t keys[3];
-    const char *label; // For the key bar
-    const char *help;
+    const char *label;   // For the key bar
+    const char *help;    // NULL if the action before it has the help for both
     const char *section; // Of the help, if this action starts one
 };
 
 const struct binding *action_binding(enum action action);
 enum action action_for_key(uint32_t key);
-// The first `most` of its keys, by name.
-struct short_text action_keys(enum action action, size_t most);
+// The name of its first key.
+struct short_text action_key(enum action action);

@@ -75,6 +75,19 @@ static int extra_name_width(const struct event *event)
     return MIN(MAX(string_width(event->requested), AMOUNT_WIDTH - 2), 14);
 }
 
+static int extra_width(const struct event *event)
+{
+    return 2 + extra_name_width(event) + string_width(estimate_suffix(event));
+}
+
+int extra_columns_width(const struct view *view, const struct filter *filter)
+{
+    int width = 0;
+    for (size_t column = 1; column < filter->event_count; column++)
+        width += extra_width(column_event(view, filter, column));
+    return width;
+}
+
 void draw_extra_titles(struct pen *pen, const struct view *view, const struct filter *filter)
 {
     for (size_t column = 1; column < filter->event_count; column++) {
@@ -90,8 +103,8 @@ void draw_extra_amounts(struct pen *pen, const struct view *view, const struct f
 {
     for (size_t column = 1; column < filter->event_count; column++) {
         const struct event *event = column_event(view, filter, column);
-        int width = 2 + extra_name_width(event) + string_width(estimate_suffix(event));
-        draw_amount_in(pen, width, view, (struct measure){event, wholes[column]}, counts[column]);
+        draw_amount_in(pen, extra_width(event), view, (struct measure){event, wholes[column]},
+                       counts[column]);
     }
 }
 

@@ -26,6 +26,7 @@ struct short_text format_weight(const struct event *event, uint64_t weight);
 void draw_amount(struct pen *pen, const struct view *view, struct measure measure,
                  struct count count);
 // The events after the first each add a column, titled by name.
+int extra_columns_width(const struct view *view, const struct filter *filter);
 void draw_extra_titles(struct pen *pen, const struct view *view, const struct filter *filter);
 void draw_extra_amounts(struct pen *pen, const struct view *view, const struct filter *filter,
                         const struct count *counts, const struct count *wholes);

@@ -3,6 +3,8 @@
 
 #include "whystall/shared.h"
 
+#include <string.h>
+
 static const double LEAST_HOT_SHARE = 0.005;
 
 const struct sheet_line *annotated_line(const struct annotated *annotated)
@@ -88,17 +90,20 @@ static bool update_sheet(struct annotated *annotated, const struct view *view)
     const struct annotation *old = annotated->annotation, *focus = view->state->focus;
     bool fresh = focus && focus != old && focus->function.id.key == annotated->function.key &&
                  focus->path.key == annotated->path.key;
-    enum source_mode mode = (enum source_mode)view->source_mode, old_mode = annotated->sheet.mode;
+    if (!fresh && !old)
+        return false;
+    struct sheet_options options = {(enum source_mode)view->source_mode, view->syntax,
+                                    annotated_code_room(fresh ? focus : old, view)};
+    enum source_mode old_mode = annotated->sheet.mode;
     bool first = !annotated->sheet.annotation;
-    if (!fresh && (!old || (!first && mode == annotated->asked_mode)))
+    if (!fresh && !first && memcmp(&options, &annotated->sheet.asked, sizeof options) == 0)
         return false;
     if (fresh) {
         annotated->annotation = shared_retain(focus);
         shared_release(old);
     }
-    annotated->asked_mode = mode;
     sheet_deinit(&annotated->sheet);
-    sheet_init(&annotated->sheet, annotated->annotation, mode);
+    sheet_init(&annotated->sheet, annotated->annotation, options);
     return first || annotated->sheet.mode != old_mode;
 }
 
@@ -110,11 +115,12 @@ static void add_rows(struct annotated *annotated)
     for (size_t i = 0; i < sheet->lines.count; i++) {
         const struct sheet_line *line = &sheet->lines.items[i];
         uint64_t heat = sheet_heat(sheet, &line->counts);
-        screen_add(&annotated->screen,
-                   (struct row){.key = line_key(annotated, line),
-                                .item = line,
-                                .heat = line->kind == hot_kind && (double)heat >= least ? heat : 0,
-                                .inert = line->kind == LINE_FILE || line->kind == LINE_GAP});
+        screen_add(
+            &annotated->screen,
+            (struct row){.key = line_key(annotated, line),
+                         .item = line,
+                         .heat = line->kind == hot_kind && (double)heat >= least ? heat : 0,
+                         .inert = line->kind != LINE_INSTRUCTION && line->kind != LINE_SOURCE});
     }
 }
 
@@ -167,21 +173,29 @@ static const struct label *callee_of(const struct listing *listing, uint32_t ins
     return label && label->function.key ? label : NULL;
 }
 
+static bool is_from_line(const struct annotated *annotated, uint32_t instruction,
+                         const struct sheet_line *line)
+{
+    const struct function_debug *debug = annotated->annotation->facts.debug;
+    struct source_place place;
+    for (bool known = place_of_address(debug, address_of(annotated, instruction), &place); known;
+         known = place_move_outward(debug, &place))
+        if (place.file == line->file && place.line == line->number)
+            return true;
+    return false;
+}
+
 // A source line stands for the call on it with the most time beneath.
 static uint32_t call_on_line(const struct annotated *annotated, const struct sheet_line *line)
 {
     const struct annotation *annotation = annotated->annotation;
     const struct listing *listing = annotation->facts.listing;
     uint32_t best = NO_INDEX;
-    for (uint32_t i = 0; i < listing->count; i++) {
-        if (annotated->sheet.line_of[i] == NO_INDEX)
-            continue;
-        const struct sheet_line *own = &annotated->sheet.lines.items[annotated->sheet.line_of[i]];
-        if (own->file == line->file && own->number == line->number && callee_of(listing, i) &&
+    for (uint32_t i = 0; i < listing->count; i++)
+        if (callee_of(listing, i) && is_from_line(annotated, i, line) &&
             (best == NO_INDEX || annotation->instructions[i].beneath.weight >
                                      annotation->instructions[best].beneath.weight))
             best = i;
-    }
     return best;
 }
 

@@ -12,7 +12,6 @@ struct annotated {
     struct call_path path;
     const struct annotation *annotation; // Retained; NULL until the first arrives
     struct sheet sheet;
-    enum source_mode asked_mode;
     uint64_t address; // Of the cursor's instruction, which it keeps through any change of layout
     VECTOR(uint64_t) trail; // The jumps that were followed
 
@@ -26,6 +25,10 @@ const struct sheet_line *annotated_line(const struct annotated *annotated);
 uint32_t annotated_instruction(const struct annotated *annotated);
 // The finding that the cursor's line has a part in, or else the function's largest.
 struct mark annotated_mark(const struct annotated *annotated);
+
+enum role mark_role(struct mark mark);
+// The columns that the counts and gutters leave for code, at least.
+int annotated_code_room(const struct annotation *annotation, const struct view *view);
 
 void annotated_draw_heading(struct screen *screen, const struct view *view, struct pen pen);
 void annotated_draw_columns(struct screen *screen, const struct view *view, struct pen pen);

@@ -118,11 +118,7 @@ static void draw_links(struct annotated *annotated, struct view *view)
         if (mark.part != PART_CHAIN)
             draw_link(annotated, view, mark, taken);
         struct pen pen = pen_for(screen, view, row, annotated->links_column + 2);
-        pen_write(&pen,
-                  mark.part == PART_CULPRIT    ? finding_role(mark.finding)
-                  : mark.part == PART_CONSUMER ? ROLE_CONSUMER
-                                               : ROLE_CHAIN,
-                  signs[mark.part]);
+        pen_write(&pen, mark_role(mark), signs[mark.part]);
     }
     free(taken);
 }

@@ -6,7 +6,13 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { LINK_WIDTH = 4, NOTE_COLUMN = 28, WIDE_NOTE_COLUMN = 48, WIDEST_NUMBER = 6 };
+enum {
+    LINK_WIDTH = 4,
+    NOTE_COLUMN = 52,
+    USUAL_NOTE_WIDTH = 26,
+    NOTE_LINE_INDENT = 9,
+    WIDEST_NUMBER = 6
+};
 
 struct note {
     enum role role;
@@ -23,14 +29,24 @@ static struct short_text format_address(const struct annotated *annotated, uint6
 }
 
 // Narrow screens show only the low digits of long addresses.
-static int number_width(const struct annotated *annotated, const struct view *view)
+static int number_width(const struct listing *listing, enum source_mode mode,
+                        const struct view *view)
 {
-    const struct listing *listing = annotated->annotation->facts.listing;
+    if (mode == MODE_SOURCE || !listing->count)
+        return 5;
     int digits = snprintf(NULL, 0, "%llx",
                           (unsigned long long)listing->instructions[listing->count - 1].address);
-    if (annotated->sheet.mode == MODE_SOURCE)
-        return 5;
     return MAX(view->canvas.width < 120 ? MIN(digits, WIDEST_NUMBER) : digits, 4);
+}
+
+int annotated_code_room(const struct annotation *annotation, const struct view *view)
+{
+    enum source_mode mode = (enum source_mode)view->source_mode;
+    int counts = 2 * AMOUNT_WIDTH + extra_columns_width(view, &annotation->filter) +
+                 (view->summary->has_stacks ? AMOUNT_WIDTH + 1 : 0);
+    int gutters = LINK_WIDTH + 3 + number_width(annotation->facts.listing, mode, view) +
+                  (mode == MODE_SOURCE ? 1 : MAX_LANES + 2) + (mode == MODE_BOTH ? 2 : 0);
+    return view->canvas.width - counts - gutters;
 }
 
 static int jumps_width(const struct annotated *annotated)
@@ -60,7 +76,8 @@ void annotated_draw_columns(struct screen *screen, const struct view *view, stru
     if (annotated->sheet.has_beneath)
         pen_right(&pen, AMOUNT_WIDTH + 1, ROLE_DIM, "beneath");
     draw_extra_titles(&pen, view, &annotated->annotation->filter);
-    annotated->number_width = number_width(annotated, view);
+    annotated->number_width =
+        number_width(annotated->annotation->facts.listing, annotated->sheet.mode, view);
     annotated->links_column = pen.column + 1;
     pen_skip(&pen, LINK_WIDTH + 1 + annotated->number_width);
     annotated->jumps_column = pen.column + 1;
@@ -68,7 +85,7 @@ void annotated_draw_columns(struct screen *screen, const struct view *view, stru
     pen_write(&pen, ROLE_DIM, modes[annotated->sheet.mode]);
     if (!annotated->annotation->facts.debug)
         pen_write(&pen, ROLE_DIM, ", reading source…");
-    else if (annotated->sheet.mode != annotated->asked_mode)
+    else if (annotated->sheet.mode != annotated->sheet.asked.mode)
         pen_write(&pen, ROLE_DIM, ", no lines known");
 }
 
@@ -86,43 +103,21 @@ static void draw_counts(const struct annotated *annotated, const struct view *vi
     draw_extra_amounts(pen, view, &annotation->filter, counts->landed, annotation->self);
 }
 
-static const char *access_name(const struct annotation *annotation, uint32_t instruction)
+enum role mark_role(struct mark mark)
 {
-    const struct access_names *names = annotation->facts.names;
-    if (!names || instruction >= names->count)
-        return NULL;
-    const struct access_name *name = &names->items[instruction];
-    return name->field ? name->field : name->expression;
+    return mark.part == PART_CULPRIT    ? finding_role(mark.finding)
+           : mark.part == PART_CONSUMER ? ROLE_CONSUMER
+                                        : ROLE_CHAIN;
 }
 
-static struct short_text register_name(const struct annotated *annotated, const struct view *view,
-                                       uint8_t number)
+static void note_mark(const struct sheet *sheet, const struct sheet_line *line, struct note *note)
 {
-    return isa_register_name(annotated->annotation->facts.listing->code->architecture, number,
-                             view->syntax);
-}
-
-static void note_mark(const struct annotated *annotated, const struct view *view,
-                      const struct sheet_line *line, struct note *note)
-{
-    struct mark mark = line->mark;
-    bool assembly = line->kind == LINE_INSTRUCTION;
-    const char *name = assembly ? access_name(annotated->annotation, line->instruction) : NULL;
-    if (mark.part == PART_CULPRIT) {
-        note->role = finding_role(mark.finding);
-        text_format(&note->text, "◀ %s", mark.finding->flag);
-    } else if (mark.part == PART_CONSUMER) {
-        note->role = ROLE_CONSUMER;
-        text_format(&note->text, "  waits for %s",
-                    assembly && mark.site->awaited != REGISTER_NONE
-                        ? register_name(annotated, view, mark.site->awaited).text
-                        : "its value");
-    } else {
-        note->role = ROLE_CHAIN;
-        note->yields = true;
-        text_format(&note->text, "  %s%s", name ? "address from " : "loads its address",
-                    name ? name : "");
-    }
+    if (line + 1 < sheet->lines.items + sheet->lines.count && line[1].kind == LINE_NOTE)
+        return;
+    note->role = mark_role(line->mark);
+    note->yields = line->mark.part == PART_CHAIN;
+    text_append(&note->text, line->mark.part == PART_CULPRIT ? "◀ " : "  ");
+    sheet_describe_mark(sheet, line, &note->text);
 }
 
 static bool links_hold(const struct links *links, uint32_t instruction)
@@ -141,10 +136,10 @@ static enum role dataflow_role(const struct annotated *annotated, uint32_t instr
                                                           : ROLE_DIM;
 }
 
-static void note_instruction(const struct annotated *annotated, const struct view *view,
-                             uint32_t instruction, struct note *note)
+static void note_instruction(const struct annotated *annotated, uint32_t instruction,
+                             struct note *note)
 {
-    const char *name = access_name(annotated->annotation, instruction);
+    const char *name = sheet_access_name(&annotated->sheet, instruction);
     note->role = dataflow_role(annotated, instruction);
     note->yields = true;
     if (note->role == ROLE_DIM) {
@@ -157,10 +152,12 @@ static void note_instruction(const struct annotated *annotated, const struct vie
     bool produces = note->role == ROLE_PRODUCER;
     register_set passed = produces ? all[instruction].writes & selected->reads
                                    : all[instruction].reads & selected->writes;
-    text_append(&note->text, produces ? "  sets" : "  uses");
+    text_append(&note->text, !passed    ? (produces ? "  may set it" : "  may use it")
+                             : produces ? "  sets"
+                                        : "  uses");
     for (uint8_t number = 0, shown = 0; number < REGISTER_COUNT && shown < 3; number++) {
         if (passed & REGISTER_BIT(number)) {
-            text_format(&note->text, " %s", register_name(annotated, view, number).text);
+            text_format(&note->text, " %s", sheet_register_name(&annotated->sheet, number).text);
             shown++;
         }
     }
@@ -190,7 +187,7 @@ static struct pen leave_room(struct pen pen, const struct note *note)
 static void draw_note(struct pen pen, int code_end, struct note *note)
 {
     int width = string_width(text_string(&note->text));
-    int aligned = pen.column + (pen_room(&pen) >= 90 ? WIDE_NOTE_COLUMN : NOTE_COLUMN);
+    int aligned = MIN(pen.column + NOTE_COLUMN, pen.limit - USUAL_NOTE_WIDTH);
     pen_skip(&pen, MAX(MIN(aligned, pen.limit - width), code_end + 1) - pen.column);
     if (!note->yields || pen_room(&pen) >= MIN(width, 12))
         pen_write(&pen, note->role, text_string(&note->text));
@@ -206,9 +203,9 @@ static void draw_instruction(const struct annotated *annotated, const struct vie
     pen_skip(&pen, jumps_width(annotated) + 1 + (annotated->sheet.mode == MODE_BOTH ? 2 : 0));
     struct note note = {0};
     if (line->mark.part)
-        note_mark(annotated, view, line, &note);
+        note_mark(&annotated->sheet, line, &note);
     else
-        note_instruction(annotated, view, line->instruction, &note);
+        note_instruction(annotated, line->instruction, &note);
     struct text text = {0};
     listing_format(listing, line->instruction, view->syntax, &text);
     struct pen code = leave_room(pen, &note);
@@ -218,8 +215,8 @@ static void draw_instruction(const struct annotated *annotated, const struct vie
     draw_note(pen, code.column, &note);
 }
 
-static void draw_source(const struct annotated *annotated, const struct view *view,
-                        const struct sheet_line *line, struct pen pen)
+static void draw_source(const struct annotated *annotated, const struct sheet_line *line,
+                        struct pen pen)
 {
     const struct function_debug *debug = annotated->annotation->facts.debug;
     const struct source_file *file = &debug->files[line->file];
@@ -232,12 +229,12 @@ static void draw_source(const struct annotated *annotated, const struct view *vi
              source && file->status == SOURCE_EDITED ? "*" : "");
     struct note note = {0};
     if (line->mark.part)
-        note_mark(annotated, view, line, &note);
+        note_mark(&annotated->sheet, line, &note);
     else if (annotated->sheet.mode == MODE_BOTH)
         note_origin(debug, line, source != NULL, &note);
     struct pen code = leave_room(pen, &note);
     if (source) {
-        code.hidden = MAX(line->indent, 0) + annotated->screen.sideways;
+        code.hidden = line->indent + annotated->screen.sideways;
         highlight_source(&code, source);
     } else {
         pen_format(&code, ROLE_SOURCE, "%s:%u", text_base_name(file->path), line->number);
@@ -245,23 +242,35 @@ static void draw_source(const struct annotated *annotated, const struct view *vi
     draw_note(pen, code.column, &note);
 }
 
+static void draw_note_line(const struct annotated *annotated, const struct sheet_line *noted,
+                           struct pen pen)
+{
+    struct text text = {0};
+    text_append(&text, "▲ ");
+    sheet_describe_mark(&annotated->sheet, noted, &text);
+    pen_skip(&pen, annotated->number_width + jumps_width(annotated) + 1);
+    pen_skip(&pen, MIN(NOTE_LINE_INDENT, pen_room(&pen) - string_width(text.bytes)));
+    pen_write(&pen, mark_role(noted->mark), text.bytes);
+    text_deinit(&text);
+}
+
 void annotated_draw_row(struct screen *screen, const struct view *view, const struct row *row,
                         struct pen pen)
 {
     const struct annotated *annotated = (const struct annotated *)screen;
     const struct sheet_line *line = row->item;
-    // Among the assembly, a source line's counts would repeat those of a single instruction.
+    // Among the assembly, a source line's counts show only where they add up several.
     bool repeats = line->kind == LINE_SOURCE && annotated->sheet.mode == MODE_BOTH &&
-                   !line->counts.beneath.weight &&
-                   (line + 2 == annotated->sheet.lines.items + annotated->sheet.lines.count ||
-                    line[2].kind != LINE_INSTRUCTION);
+                   !line->counts.beneath.weight && line->sampled_instructions < 2;
     draw_counts(annotated, view, repeats ? &(struct annotated_instruction){0} : &line->counts,
                 &pen);
     pen_skip(&pen, LINK_WIDTH + 1);
     if (line->kind == LINE_INSTRUCTION) {
         draw_instruction(annotated, view, line, pen);
     } else if (line->kind == LINE_SOURCE) {
-        draw_source(annotated, view, line, pen);
+        draw_source(annotated, line, pen);
+    } else if (line->kind == LINE_NOTE) {
+        draw_note_line(annotated, line - 1, pen);
     } else if (line->kind == LINE_GAP) {
         pen_right(&pen, annotated->number_width, ROLE_DIM, "⋯");
     } else {

@@ -104,7 +104,7 @@ static void explain_all_findings(const struct annotation *annotation, const stru
             continue;
         prose_format(prose, finding_role(finding), "%s of this function: %s",
                      format_share(share_of(finding->blamed, annotation->self[0])).text,
-                     finding->why ? finding->why : verdict_name(finding->verdict));
+                     finding->why ? finding->why : "unsure");
         explain_finding(prose, finding, true);
     }
 }

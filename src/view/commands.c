@@ -146,6 +146,9 @@ static void command_profile(struct view *view, enum action action)
     case ACTION_EDIT:
         view_say(view, "Open a function first.");
         break;
+    case ACTION_ORDER:
+        view_say(view, "O orders the function list, once stacks (K) or events (e) add columns.");
+        break;
     case ACTION_ROOT:
     case ACTION_INVERT:
         view_say(view, "That key is for the call tree (c) and the flame graph (f).");

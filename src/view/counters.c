@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-enum { NAME_WIDTH = 20, VALUE_WIDTH = 11 };
+enum { NAME_WIDTH = 18, VALUE_WIDTH = 11 };
 
 static void build(struct screen *screen, struct view *view)
 {
@@ -85,10 +85,11 @@ static void draw_row(struct screen *screen, const struct view *view, const struc
     pen_right(&pen, VALUE_WIDTH - 2, ROLE_STRONG, format_weight(&event, counter->total).text);
     pen_right(&pen, VALUE_WIDTH + 1, ROLE_TEXT, format_weight(&event, (uint64_t)(rate + 0.5)).text);
     pen_skip(&pen, 2);
+    bool scaled = counter->running_share < 0.995;
+    pen_write(&pen, ROLE_ESTIMATE, scaled ? "estimated  " : "");
     draw_ratio(&pen, view->summary->run, counter);
-    if (counter->running_share < 0.995)
-        pen_format(&pen, ROLE_ESTIMATE, "estimated from %.0f%% of the time",
-                   counter->running_share * 100);
+    if (scaled && pen_room(&pen) >= 23)
+        pen_format(&pen, ROLE_DIM, "counted %.0f%% of the time", counter->running_share * 100);
 }
 
 static void explain_empty(const struct screen *screen, const struct view *view, struct prose *prose)

@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-enum { KEYS_WIDTH = 11, HELP_COLUMN = 53, MAX_MODULE_NOTES = 40 };
+enum { KEYS_WIDTH = 12, HELP_COLUMN = 38, SPACED_HELP_HEIGHT = 27, MAX_MODULE_NOTES = 40 };
 
 // Takes over the prose's lines.
 static void add_prose(struct screen *screen, struct prose *prose)
@@ -34,20 +34,20 @@ struct help_cell {
 // A row has a cell on the left and, where the popup is wide enough, one on the right.
 static void build_help(struct screen *screen, struct view *view)
 {
-    struct help_cell *cells = ARENA_NEW(&screen->arena, struct help_cell, 6 * ACTION_COUNT);
+    struct help_cell *cells = ARENA_NEW(&screen->arena, struct help_cell, (size_t)6 * ACTION_COUNT);
     uint32_t count = 0, split = 0;
     for (enum action action = ACTION_NONE + 1; action < ACTION_COUNT; action++) {
         if (action_binding(action)->section) {
-            count += count > 0;
-            if (!split && action >= ACTION_COUNT / 2)
+            count +=
+                count > 0 && view->canvas.height >= SPACED_HELP_HEIGHT && action != ACTION_TREE;
+            if (action == ACTION_TREE && popup_text_width(view) >= 2 * HELP_COLUMN - 2)
                 split = count;
             cells[count++] = (struct help_cell){action, true};
         }
-        cells[count++] = (struct help_cell){action, false};
+        if (action_binding(action)->help)
+            cells[count++] = (struct help_cell){action, false};
     }
-    if (popup_text_width(view) < 2 * HELP_COLUMN - 2)
-        split = 0;
-    for (uint32_t i = 0; i < (split ? MAX(split - 1, count - split) : count); i++)
+    for (uint32_t i = 0; i < MAX(split, count - split); i++)
         screen_add(screen, (struct row){.item = &cells[i], .index = split});
 }
 
@@ -57,7 +57,11 @@ static void draw_help_cell(const struct help_cell *cell, struct pen pen)
     if (cell->is_title) {
         pen_write(&pen, ROLE_STRONG, binding->section);
     } else if (cell->action) {
-        pen_left(&pen, KEYS_WIDTH, ROLE_KEY, action_keys(cell->action, SIZE_MAX).text);
+        struct pen keys = pen_take(&pen, KEYS_WIDTH);
+        enum action action = cell->action;
+        do
+            pen_format(&keys, ROLE_KEY, "%s ", action_key(action).text);
+        while (++action < ACTION_COUNT && !action_binding(action)->help);
         pen_write(&pen, ROLE_TEXT, binding->help);
     }
 }
@@ -77,6 +81,7 @@ static void draw_help_row(struct screen *screen, const struct view *view, const 
 const struct screen_type help_screen = {
     .size = sizeof(struct screen),
     .popup = "Keys",
+    .popup_width = 2 * HELP_COLUMN + 2,
     .cursorless = true,
     .needs_no_state = true,
     .bar = {ACTION_PAGE_DOWN, ACTION_PAGE_UP},

@@ -5,6 +5,7 @@ enum { LEAST_NAME_WIDTH = 16, WHY_WIDTH = 30, BAR_WIDTH = 12, WIDE = 120, MEASUR
 
 struct function_list {
     struct screen screen;
+    size_t order;                     // The column of amounts that orders the rows
     int longest_name, longest_module; // They only grow, so that the columns keep still
 };
 
@@ -17,10 +18,33 @@ static const struct finding *main_finding(const struct function_row *row)
     return row->annotation && row->annotation->finding_count ? row->annotation->findings : NULL;
 }
 
+static size_t amount_columns(const struct summary *summary)
+{
+    return summary->filter.event_count + summary->has_stacks;
+}
+
+// The columns are self, total if there are stacks, and the further events.
+static uint64_t weight_in(const struct summary *summary, const struct function_row *row,
+                          size_t column)
+{
+    if (!summary->has_stacks || !column)
+        return row->self[column].weight;
+    return column == 1 ? row->total.weight : row->self[column - 1].weight;
+}
+
+static int compare_heat(const void *a, const void *b)
+{
+    const struct row *left = a, *right = b;
+    return left->heat != right->heat ? COMPARE(right->heat, left->heat)
+                                     : COMPARE(left->index, right->index);
+}
+
 static void build(struct screen *screen, struct view *view)
 {
     struct function_list *list = (struct function_list *)screen;
-    for (size_t i = 0; i < view->summary->function_count; i++) {
+    if (list->order >= amount_columns(view->summary))
+        list->order = 0;
+    for (uint32_t i = 0; i < view->summary->function_count; i++) {
         const struct function_row *row = &view->summary->functions[i];
         const struct function *function = row->function;
         const struct finding *finding = main_finding(row);
@@ -28,12 +52,17 @@ static void build(struct screen *screen, struct view *view)
             !string_matches(function->module, screen->query) &&
             !string_matches(finding ? finding->why : NULL, screen->query))
             continue;
-        if (screen->rows.count < MEASURED_ROWS) {
-            list->longest_name = MAX(list->longest_name, string_width(function->name));
-            list->longest_module = MAX(list->longest_module, string_width(function->module));
-        }
-        screen_add(screen,
-                   (struct row){.key = function->id.key, .item = row, .heat = row->self[0].weight});
+        screen_add(screen, (struct row){.key = function->id.key,
+                                        .item = row,
+                                        .index = i,
+                                        .heat = weight_in(view->summary, row, list->order)});
+    }
+    if (list->order)
+        VECTOR_SORT(&screen->rows, compare_heat);
+    for (size_t i = 0; i < MIN(screen->rows.count, MEASURED_ROWS); i++) {
+        const struct function_row *row = screen->rows.items[i].item;
+        list->longest_name = MAX(list->longest_name, string_width(row->function->name));
+        list->longest_module = MAX(list->longest_module, string_width(row->function->module));
     }
 }
 
@@ -59,6 +88,12 @@ static void draw_heading(struct screen *screen, const struct view *view, struct 
     if (summary->filter.window == WINDOW_ALL)
         draw_heading_part(&pen, ROLE_DIM, "whole run");
     draw_scope(&pen, view, screen);
+    size_t order = ((const struct function_list *)screen)->order;
+    if (order) {
+        order -= summary->has_stacks;
+        draw_heading_part(&pen, ROLE_DIM, "by ");
+        pen_write(&pen, ROLE_DIM, order ? summary_measure(view, order).event->requested : "total");
+    }
     if (summary_measure(view, 0).event->source == EVENT_ESTIMATED) {
         draw_heading_part(&pen, ROLE_DIM, "these loads take ");
         pen_format(&pen, ROLE_DIM, "%s of the time",
@@ -155,6 +190,11 @@ static void explain(const struct screen *screen, const struct view *view, bool f
 static bool act(struct screen *screen, struct view *view, enum action action)
 {
     const struct function_row *row = screen_item(screen);
+    if (action == ACTION_ORDER && view->summary && amount_columns(view->summary) > 1) {
+        ((struct function_list *)screen)->order++;
+        screen->touched = false;
+        return true;
+    }
     if (action != ACTION_NONE && action != ACTION_FIND && !screen->cursor_key)
         screen_move_to(screen, screen->cursor);
     if (action != ACTION_OPEN || !row)

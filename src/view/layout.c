@@ -27,14 +27,13 @@ static struct area inset(struct area area)
 
 static int button_width(enum action action)
 {
-    return string_width(action_keys(action, 1).text) + string_width(action_binding(action)->label) +
-           3;
+    return string_width(action_key(action).text) + string_width(action_binding(action)->label) + 3;
 }
 
 static void draw_button(struct view *view, struct pen *pen, enum action action, const char *label)
 {
     int left = pen->column;
-    pen_write(pen, ROLE_KEY, action_keys(action, 1).text);
+    pen_write(pen, ROLE_KEY, action_key(action).text);
     pen_format(pen, ROLE_TEXT, " %s", label ? label : action_binding(action)->label);
     VECTOR_PUSH(&view->buttons, (struct button){left, pen->column, action});
     pen_skip(pen, 2);
@@ -197,9 +196,15 @@ static void draw_box(struct canvas *canvas, struct area box)
     }
 }
 
+static int popup_width(const struct view *view)
+{
+    int wanted = view_top(view)->type->popup_width;
+    return MIN(view->canvas.width - 2, wanted ? wanted : POPUP_WIDTH);
+}
+
 static void draw_popup(struct view *view, struct screen *screen, struct area area)
 {
-    int width = MIN(area.width - 2, POPUP_WIDTH);
+    int width = popup_width(view);
     int wanted =
         screen->type->cursorless ? (int)screen->rows.count + 2 : MAX(area.height * 2 / 3, 19);
     int height = MIN(area.height, MAX(wanted, 3));
@@ -217,7 +222,7 @@ static void draw_popup(struct view *view, struct screen *screen, struct area are
 
 int popup_text_width(const struct view *view)
 {
-    return MIN(view->canvas.width - 2, POPUP_WIDTH) - 4;
+    return popup_width(view) - 4;
 }
 
 const struct canvas *view_draw(struct view *view)

@@ -41,6 +41,7 @@ enum query_use {
 struct screen_type {
     size_t size;       // Of a struct that starts with a struct screen
     const char *popup; // A title, if it floats over the screen beneath
+    int popup_width;   // 0 for the usual
     bool cursorless;
     bool needs_no_state;
     enum query_use query;

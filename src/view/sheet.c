@@ -5,6 +5,7 @@
 #include <string.h>
 
 enum { LONGEST_DRAWN_JUMP = 120, DEEPEST_INLINING = 64 };
+enum { ROOMY = 80 }; // With less room, source keeps half of its indentation
 static const double LEAST_MARKED_SHARE = 0.02;
 
 bool place_of_address(const struct function_debug *debug, uint64_t address,
@@ -75,6 +76,8 @@ static void include(struct sheet *sheet, struct sheet_line *line, uint32_t instr
         count_include(&line->counts.landed[column], all[instruction].landed[column]);
     count_include(&line->counts.blamed, all[instruction].blamed);
     count_include(&line->counts.beneath, all[instruction].beneath);
+    line->sampled_instructions +=
+        all[instruction].landed[0].weight || all[instruction].blamed.weight;
     if (line->instruction == NO_INDEX ||
         sheet_heat(sheet, &all[instruction]) > sheet_heat(sheet, &all[line->instruction]))
         line->instruction = instruction;
@@ -91,13 +94,12 @@ static struct sheet_line *add_line(struct sheet *sheet, enum line_kind kind,
     return &sheet->lines.items[sheet->lines.count - 1];
 }
 
-// -1 for a blank line.
 static int indentation(const char *text)
 {
     char blanks[128];
     size_t length = text ? strspn(text, " \t") : 0;
     if (!text || !text[length])
-        return -1;
+        return 0;
     text_copy(blanks, MIN(length + 1, sizeof blanks), text);
     return string_width(blanks);
 }
@@ -217,7 +219,8 @@ static void add_source_lines(struct sheet *sheet, struct map *lines)
         else if (i && key != entries.items[i - 1].key + 1 && debug->files[place.file].line_count)
             add_line(sheet, LINE_GAP, place);
         map_insert(lines, key, NULL)->number = sheet->lines.count;
-        add_line(sheet, LINE_SOURCE, place);
+        int indent = indentation(function_source_text(debug, place.file, place.line));
+        add_line(sheet, LINE_SOURCE, place)->indent = sheet->asked.room < ROOMY ? indent / 2 : 0;
     }
     VECTOR_DEINIT(&entries);
 }
@@ -280,12 +283,14 @@ static bool has_lines(const struct function_debug *debug)
     return false;
 }
 
-void sheet_init(struct sheet *sheet, const struct annotation *annotation, enum source_mode mode)
+void sheet_init(struct sheet *sheet, const struct annotation *annotation,
+                struct sheet_options options)
 {
     size_t count = annotation->facts.listing->count;
     *sheet = (struct sheet){
         .annotation = annotation,
-        .mode = has_lines(annotation->facts.debug) && count ? mode : MODE_ASSEMBLY,
+        .asked = options,
+        .mode = has_lines(annotation->facts.debug) && count ? options.mode : MODE_ASSEMBLY,
         .line_of = memory_allocate(count, sizeof *sheet->line_of),
         .marks = memory_allocate(count, sizeof *sheet->marks),
     };
@@ -295,12 +300,13 @@ void sheet_init(struct sheet *sheet, const struct annotation *annotation, enum s
         sheet->calls_dominate |= beneath / 10 > annotation->self[0].weight;
     }
     mark_findings(sheet);
-    if (sheet->mode == MODE_SOURCE) {
+    if (sheet->mode == MODE_SOURCE)
         lay_out_source(sheet);
-    } else {
+    else
         lay_out_instructions(sheet);
+    sheet_add_note_lines(sheet);
+    if (sheet->mode != MODE_SOURCE)
         route_jumps(sheet);
-    }
 }
 
 void sheet_deinit(struct sheet *sheet)

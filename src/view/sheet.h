@@ -5,7 +5,13 @@
 #include "whystall/vector.h"
 
 enum source_mode { MODE_BOTH, MODE_SOURCE, MODE_ASSEMBLY, MODE_COUNT };
-enum line_kind { LINE_INSTRUCTION, LINE_SOURCE, LINE_FILE, LINE_GAP };
+enum line_kind {
+    LINE_INSTRUCTION,
+    LINE_SOURCE,
+    LINE_FILE,
+    LINE_GAP,
+    LINE_NOTE, // Holds the note that does not fit beside the line before it
+};
 
 // In rising order of importance.
 enum part { PART_NONE, PART_CHAIN, PART_CONSUMER, PART_CULPRIT };
@@ -22,6 +28,7 @@ struct sheet_line {
     uint32_t instruction; // For source, the hottest that it holds, or NO_INDEX
     uint32_t file, number, scope;
     int indent; // Leading columns of source to leave out
+    uint32_t sampled_instructions;
     struct annotated_instruction counts;
     struct mark mark;
 };
@@ -31,8 +38,15 @@ struct jump {
     int lane;          // 0 is nearest to the code; -1 if none was free
 };
 
+struct sheet_options {
+    enum source_mode mode;
+    enum syntax syntax;
+    int room; // Columns for a line's code and its note
+};
+
 struct sheet {
     const struct annotation *annotation;
+    struct sheet_options asked;
     enum source_mode mode; // Assembly, whatever was asked, if no lines are known
     VECTOR(struct sheet_line) lines;
     VECTOR(struct jump) jumps;
@@ -46,11 +60,21 @@ struct sheet {
 enum { MAX_LANES = 4 };
 
 // The annotation must outlive the sheet.
-void sheet_init(struct sheet *sheet, const struct annotation *annotation, enum source_mode mode);
+void sheet_init(struct sheet *sheet, const struct annotation *annotation,
+                struct sheet_options options);
 void sheet_deinit(struct sheet *sheet);
 uint64_t sheet_heat(const struct sheet *sheet, const struct annotated_instruction *counts);
 // The instruction that this one jumps to within the function, or NO_INDEX.
 uint32_t sheet_jump_target(const struct sheet *sheet, uint32_t instruction);
+
+// What an instruction reads or writes, by name, or NULL.
+const char *sheet_access_name(const struct sheet *sheet, uint32_t instruction);
+struct short_text sheet_register_name(const struct sheet *sheet, uint8_t number);
+// Says what part a marked line plays.
+void sheet_describe_mark(const struct sheet *sheet, const struct sheet_line *line,
+                         struct text *text);
+// For sheet_init(), once the lines have their marks.
+void sheet_add_note_lines(struct sheet *sheet);
 
 // One level of an instruction's chain of inlined calls.
 struct source_place {

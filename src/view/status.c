@@ -97,19 +97,32 @@ static void add_sampling(struct title *title, const struct summary *summary, boo
                                 NULL, ROLE_TEXT, 0});
 }
 
+static int title_width(const struct title *title)
+{
+    int width = -3;
+    for (size_t i = 0; i < title->count; i++)
+        width += title->segments[i].text ? string_width(title->segments[i].text) + 3 : 0;
+    return width;
+}
+
 static void shorten(struct title *title, int room)
 {
-    for (;;) {
+    struct title whole = *title;
+    while (title_width(title) > MAX(room, 0)) {
         struct segment *weakest = NULL;
-        int width = -3;
-        for (struct segment *at = title->segments; at < title->segments + title->count; at++) {
-            width += at->text ? string_width(at->text) + 3 : 0;
+        for (struct segment *at = title->segments; at < title->segments + title->count; at++)
             if (at->text && (!weakest || at->rank < weakest->rank))
                 weakest = at;
-        }
-        if (width <= room || !weakest)
+        if (!weakest)
             return;
         *weakest = (struct segment){weakest->brief, NULL, weakest->role, 19 - weakest->rank};
+    }
+    // A long segment that gave way may have left room for short ones that went before it.
+    for (size_t i = 0; i < title->count; i++) {
+        const char *shortened = title->segments[i].text;
+        title->segments[i].text = whole.segments[i].text;
+        if (title_width(title) > room)
+            title->segments[i].text = shortened;
     }
 }
 

@@ -123,7 +123,9 @@ static bool act(struct screen *screen, struct view *view, enum action action)
     bool leaf = stacks_first_child(tree->stacks.tree, row->index) == NO_INDEX;
     bool open = !leaf && is_unfolded(tree, row->index);
     if (action == ACTION_HOTTEST) {
-        reveal(tree, stacks_hot_path_end(&tree->stacks, leaf ? tree->stacks.root : row->index));
+        uint32_t start =
+            leaf ? tree->stacks.root : stacks_first_child(tree->stacks.tree, row->index);
+        reveal(tree, stacks_hot_path_end(&tree->stacks, start));
     } else if ((action == ACTION_RIGHT || action == ACTION_FOLD) && !leaf && !open) {
         map_insert(&tree->unfolded, node->key, NULL);
     } else if (action == ACTION_RIGHT && open) {
