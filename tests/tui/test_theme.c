@@ -1,0 +1,131 @@
+#include "support/unit.h"
+#include "tui/colors.h"
+#include "whystall/text.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+static struct theme *load_text(const char *text, struct error *error)
+{
+    char path[] = "/tmp/whystall-theme-XXXXXX";
+    int descriptor = mkstemp(path);
+    assert_int_equal(write(descriptor, text, strlen(text)), strlen(text));
+    close(descriptor);
+    struct theme *theme = theme_load(path, error);
+    unlink(path);
+    return theme;
+}
+
+static void assert_style(struct style style, int foreground, int background, int attributes)
+{
+    assert_int_equal(style.foreground, foreground);
+    assert_int_equal(style.background, background);
+    assert_int_equal(style.attributes, attributes);
+}
+
+// A role that a built-in theme left out would be black on black.
+TEST(built_in_themes_equal_their_files_and_set_every_role)
+{
+    static const char *const names[] = {"dark", "light", "mono", "colorblind"};
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        struct text path = {0};
+        struct error error;
+        text_format(&path, TESTS_DIR "/../themes/%s.ini", names[i]);
+        struct theme built_in = theme_built_in(names[i]), *file = theme_load(path.bytes, &error);
+        assert_non_null(file);
+        for (size_t role = 0; role < ROLE_COUNT; role++) {
+            struct style style = built_in.styles[role];
+            assert_style(file->styles[role], style.foreground, style.background, style.attributes);
+            assert_true(style.foreground || style.background);
+        }
+        free(file);
+        text_deinit(&path);
+    }
+}
+
+TEST(reads_every_form_of_style)
+{
+    struct error error;
+    struct theme *theme = load_text("\xef\xbb\xbf# Mine\r\nbase = light\r\n[any]\r\n"
+                                    "  Culprit = Bold underline bright-red on #0000ff ; loud\r\n"
+                                    "\tkey: 33\rdim =\nbar = \"on\u00a0#303030\" # quiet",
+                                    &error);
+    assert_non_null(theme);
+    assert_style(theme->styles[ROLE_CULPRIT], 9, 21, STYLE_BOLD | STYLE_UNDERLINE);
+    assert_style(theme->styles[ROLE_KEY], 33, COLOR_DEFAULT, 0);
+    assert_style(theme->styles[ROLE_DIM], COLOR_DEFAULT, COLOR_DEFAULT, 0);
+    assert_style(theme->styles[ROLE_BAR], COLOR_DEFAULT, 236, 0);
+    assert_int_equal(theme->styles[ROLE_CURSOR].background,
+                     theme_built_in("light").styles[ROLE_CURSOR].background);
+    assert_false(theme->guessed);
+    free(theme);
+}
+
+TEST(names_the_line_and_the_remedy_of_a_mistake)
+{
+    static const char *const cases[][3] = {
+        {"key = red\n\ncolprit = red", "line 3: unknown role \"colprit\"", "dark.ini"},
+        {"key = bold 256", "line 1: unknown colour or attribute \"256\"", "0 to 255"},
+        {"key = red on", "line 1: no colour follows", "#rrggbb"},
+        {"key = red blue", "line 1: there is a second colour", "\"on\""},
+        {"; fine\nkey red", "line 2: this is not a setting", "role = style"},
+        {"base = solar", "line 1: unknown base theme \"solar\"", "colorblind"},
+    };
+    struct error error;
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        assert_null(load_text(cases[i][0], &error));
+        assert_contains(error.message, "/tmp/whystall-theme-");
+        assert_contains(error.message, cases[i][1]);
+        assert_contains(error.remedy, cases[i][2]);
+    }
+    assert_null(theme_load("solar", &error));
+    assert_contains(error.remedy, "whystall/themes/solar.ini");
+    assert_null(theme_load("/proc/self/exe", &error));
+    assert_contains(error.message, "is not a theme");
+}
+
+static struct style default_cursor(void)
+{
+    struct error error;
+    struct theme *theme = theme_load(NULL, &error);
+    struct style cursor = theme->styles[ROLE_CURSOR];
+    free(theme);
+    return cursor;
+}
+
+TEST(picks_the_default_from_the_environment)
+{
+    unsetenv("NO_COLOR");
+    unsetenv("COLORFGBG");
+    assert_int_equal(default_cursor().background,
+                     theme_built_in("dark").styles[ROLE_CURSOR].background);
+    setenv("COLORFGBG", "0;15", 1);
+    assert_int_equal(default_cursor().background,
+                     theme_built_in("light").styles[ROLE_CURSOR].background);
+    setenv("NO_COLOR", "1", 1);
+    assert_style(default_cursor(), COLOR_DEFAULT, COLOR_DEFAULT, STYLE_REVERSE);
+}
+
+TEST(makes_do_with_eight_colours)
+{
+    struct theme theme = theme_built_in("dark");
+    assert_style(style_resolve(&theme, ROLE_CULPRIT, ROLE_CURSOR, 256), 203, 238, STYLE_BOLD);
+    assert_style(style_resolve(&theme, ROLE_CULPRIT, ROLE_TEXT, 8), 1, COLOR_DEFAULT, STYLE_BOLD);
+    assert_style(style_resolve(&theme, ROLE_DIM, ROLE_TEXT, 8), COLOR_DEFAULT, COLOR_DEFAULT, 0);
+    assert_style(style_resolve(&theme, ROLE_CULPRIT, ROLE_CURSOR, 8), COLOR_DEFAULT, COLOR_DEFAULT,
+                 STYLE_REVERSE | STYLE_BOLD);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(built_in_themes_equal_their_files_and_set_every_role),
+        cmocka_unit_test(reads_every_form_of_style),
+        cmocka_unit_test(names_the_line_and_the_remedy_of_a_mistake),
+        cmocka_unit_test(picks_the_default_from_the_environment),
+        cmocka_unit_test(makes_do_with_eight_colours),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,58 @@
+// A made-up profile and a view on it. The stage plays the engine: it answers each selection with
+// a new state, and keeps the other requests for the test to look at.
+#pragma once
+
+#include "support/unit.h"
+#include "whystall/vector.h"
+#include "whystall/view.h"
+
+#include <string.h>
+
+enum { COUNT_MARKED, MIX, RECORD_MARK, MAIN, STAGE_FUNCTIONS };
+enum { STAGE_CYCLES, STAGE_L1_MISS, STAGE_PAGE_FAULTS };
+
+// A test changes these and then calls stage_publish().
+struct stage {
+    struct view *view;
+    struct run run;
+    struct state state;
+    struct summary summary;
+    struct function functions[STAGE_FUNCTIONS];
+    struct function_row rows[STAGE_FUNCTIONS];
+    struct thread threads[3];
+    struct finding finding;
+    const struct listing *listing;
+    struct annotated_instruction *counts;
+    struct function_debug debug;
+    struct source_file files[2];
+    struct source_line lines[12];
+    bool debug_ready, comparing;
+
+    struct request request; // The latest that is not a selection
+    size_t request_count;
+    struct text screen;
+    struct arena arena;
+};
+
+// Nothing is published yet.
+struct stage *stage_create(int width, int height);
+struct stage *stage_start(int width, int height);
+void stage_destroy(struct stage *stage);
+// Gives count_marked this x86 code, with no samples.
+void stage_set_code(struct stage *stage, const uint8_t *bytes, size_t size);
+void stage_publish(struct stage *stage);
+
+void stage_input(struct stage *stage, struct input input);
+void stage_press(struct stage *stage, uint32_t key);
+void stage_type(struct stage *stage, const char *keys);
+// These last until the next of them is called.
+const char *stage_screen(struct stage *stage);
+const char *stage_cursor_row(struct stage *stage);
+// The role of the first character of `text`, which must be on the screen.
+enum role stage_role_of(struct stage *stage, const char *text);
+
+#define assert_screen(stage, expected) stage_check_screen(stage, expected, __FILE__, __LINE__)
+void stage_check_screen(struct stage *stage, const char *expected, const char *file, int line);
+#define assert_shown(stage, part) assert_contains(stage_screen(stage), part)
+#define assert_not_shown(stage, part) assert_null(strstr(stage_screen(stage), part))
+#define assert_cursor_on(stage, part) assert_contains(stage_cursor_row(stage), part)

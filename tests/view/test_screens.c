@@ -1,0 +1,232 @@
+// The screens beside the list and the listing.
+#include "stage.h"
+
+static struct stage *start_with_stacks(int height)
+{
+    struct stage *stage = stage_create(80, height);
+    stage->run.stacks = STACKS_DWARF;
+    stage->summary.has_stacks = true;
+    stage_publish(stage);
+    return stage;
+}
+
+TEST(switches_stacks_on_for_the_call_tree)
+{
+    struct stage *stage = stage_start(80, 24);
+    stage_type(stage, "c");
+    assert_int_equal(stage->request.kind, REQUEST_STACKS);
+    assert_int_equal(stage->request.stacks, STACKS_AUTOMATIC);
+    assert_true(stage->state.selection.wants_tree);
+    stage->run.status = TARGET_RECORDED;
+    stage_publish(stage);
+    assert_shown(stage, "These samples have no call stacks");
+    stage_destroy(stage);
+}
+
+TEST(walks_the_call_tree)
+{
+    struct stage *stage = start_with_stacks(14);
+    stage_type(stage, "c");
+    assert_cursor_on(stage, "count_marked");
+    stage_type(stage, "H");
+    assert_screen(
+        stage, " indexer (4121) │ 2 threads │ cycles → cpu-clock │ 1999 Hz │ stacks │ 1k samples\n"
+               " Call tree · top-down · of the 1k samples with stacks\n"
+               "   total   self    function, then what it calls\n"
+               "   95.0%         ▾ main\n"
+               "   70.0%  60.0%    ▾ count_marked  main.c:9\n"
+               "   10.0%             ▾ note (inlined)  graph.c:21\n"
+               "▌  10.0%  10.0%          record_mark  notes.h:5\n"
+               "   25.0%  25.0%      mix  main.c:12\n"
+               "    5.0%         ▸ [cut stack]\n"
+               "\n"
+               "────────────────────────────────────────────────────────────────────────────────\n"
+               " record_mark\n"
+               " 10.0% in total, 10.0% itself, in indexer, by the call at notes.h:5.\n"
+               " Enter Open  H Hottest  r Root  u Invert  f Flame  / Find  ? Help  Esc Back\n");
+    stage_press(stage, INPUT_LEFT);
+    stage_press(stage, INPUT_LEFT);
+    assert_cursor_on(stage, "▸ note");
+    stage_type(stage, "r");
+    assert_shown(stage, "root: note");
+    assert_not_shown(stage, "main");
+    stage_type(stage, "\r");
+    assert_int_equal(stage->state.selection.path.key, 14);
+    assert_shown(stage, "this call path only");
+    assert_cursor_on(stage, "call");
+    stage_type(stage, "qr/mix\rn");
+    assert_cursor_on(stage, "5.0%   5.0%");
+    stage_type(stage, "u");
+    assert_int_equal(stage->state.selection.tree_direction, TREE_BOTTOM_UP);
+    stage_destroy(stage);
+}
+
+TEST(walks_and_zooms_the_flame_graph)
+{
+    struct stage *stage = start_with_stacks(12);
+    stage_type(stage, "f");
+    assert_screen(
+        stage, " indexer (4121) │ 2 threads │ cycles → cpu-clock │ 1999 Hz │ stacks │ 1k samples\n"
+               " Flame graph · top-down · of the 1k samples with stacks\n"
+               " ▏all 100.0%\n"
+               " ▏main 95.0%                                                                ▏[c…\n"
+               " ▌count_marked 70.0%                                    ▏mix 25.0%          ▏mix\n"
+               " ▏note\n"
+               " ▏record…\n"
+               "\n"
+               "────────────────────────────────────────────────────────────────────────────────\n"
+               " count_marked\n"
+               " 70.0% in total, 60.0% itself, in indexer, by the call at main.c:9.\n"
+               " Enter Open  H Hottest  r Root  u Invert  c Tree  / Find  ? Help  Esc Back\n");
+    stage_press(stage, INPUT_RIGHT);
+    assert_cursor_on(stage, "▌mix 25.0%");
+    stage_type(stage, "kjjr");
+    assert_shown(stage, "\n ▌note 10.0%\n ▏record_mark 10.0%\n");
+    stage_press(stage, INPUT_ESCAPE);
+    assert_shown(stage, "all 100.0%");
+    stage_input(stage, (struct input){INPUT_CLICK, 60, 4});
+    assert_cursor_on(stage, "▌mix");
+    stage_type(stage, "c");
+    assert_cursor_on(stage, "mix  main.c:12");
+    stage_destroy(stage);
+}
+
+TEST(lays_out_a_type_by_cache_line)
+{
+    struct stage *stage = stage_start(80, 16);
+    stage_type(stage, "d");
+    assert_screen(
+        stage,
+        " indexer (4121) │ 2 threads │ cycles → cpu-clock │ 1999 Hz │ 1k samples │ 0:05\n"
+        " Data · stalls by type and member, estimated from samples\n"
+        " stalled  offset   bytes    type and members\n"
+        "▌  56.0%              80  ▾ object\n"
+        "          ╌╌╌╌╌╌╌╌╌╌╌╌╌╌╌╌╌╌╌ cache line 0 ╌╌╌╌╌╌╌╌╌╌╌╌╌╌╌╌╌╌╌╌╌╌╌╌\n"
+        "   54.0%       0       8    ● header                   uintptr_t\n"
+        "               8       1      kind                     char\n"
+        "               9       7      ░ hole\n"
+        "              16      56      fields                   char[56]  crosses a line\n"
+        "          ╌╌╌╌╌╌╌╌╌╌╌╌╌╌╌╌╌╌╌ cache line 1 ╌╌╌╌╌╌╌╌╌╌╌╌╌╌╌╌╌╌╌╌╌╌╌╌\n"
+        "    2.0%      72       8    ● next                     object *\n"
+        "────────────────────────────────────────────────────────────────────────────────\n"
+        " The members that stall take 16 B of its 80 B, and holes take 7 B. They start\n"
+        " in 2 cache lines if the object starts on one.\n"
+        " Try: put them side by side, where one line holds them all.\n"
+        " Enter Open  Space Fold  Tab Next hot  / Find  e Event  t Unit  ? Help  Esc Back\n");
+    stage_type(stage, " ");
+    assert_not_shown(stage, "fields");
+    stage_type(stage, "j\r");
+    assert_cursor_on(stage, "slow load: object.header");
+    stage_destroy(stage);
+}
+
+TEST(filters_by_thread_or_process)
+{
+    struct stage *stage = stage_start(80, 10);
+    stage_type(stage, "T");
+    assert_screen(stage,
+                  " indexer (4121) │ 2 threads │ cycles → cpu-clock │ 1999 Hz │ 1k samples │ 0:05\n"
+                  " Threads · CPU shares are estimated from samples\n"
+                  "   share   on CPU  off CPU       ID    name\n"
+                  "▌ 100.0%    95.0%                    ● Everything\n"
+                  "   95.0%    95.0%              4121    indexer\n"
+                  "   70.0%    70.0%    30.0%     4122      marker              ━━━━━━━━━━━━╸\n"
+                  "   25.0%    25.0%    75.0%     4121      indexer             ━━━━╸\n"
+                  "    5.0%                       4200    gzip\n"
+                  "    5.0%                       4200      gzip                exited\n"
+                  " Enter Open  / Find  a Recent  t Unit  e Event  ? Help  Esc Back\n");
+    stage_type(stage, "jj\r");
+    assert_int_equal(stage->state.selection.tid, 4122);
+    assert_shown(stage, "only thread marker (4122)");
+    stage_type(stage, "\r");
+    assert_int_equal(stage->state.selection.tid, 4122);
+    assert_shown(stage, "only thread marker (4122)");
+    stage_type(stage, "qTk\r");
+    assert_int_equal(stage->state.selection.tid, 0);
+    assert_int_equal(stage->state.selection.pid, 4121);
+    stage_press(stage, INPUT_ESCAPE);
+    assert_int_equal(stage->state.selection.pid, 0);
+    stage_destroy(stage);
+}
+
+TEST(shows_counters_with_their_ratios)
+{
+    struct stage *stage = stage_create(80, 8);
+    stage->run.counters[0] = (struct counter){"task-clock", EVENT_TIME, 2000000000, 1.5e9, 1};
+    stage->run.counters[1] = (struct counter){"cycles", EVENT_CYCLES, 6000000000, 4.5e9, 1};
+    stage->run.counters[2] =
+        (struct counter){"instructions", EVENT_INSTRUCTIONS, 1500000000, 1e9, 1};
+    stage->run.counters[3] = (struct counter){"l1_miss", EVENT_L1_MISS, 30000000, 2e7, 0.5};
+    stage->run.counter_count = 4;
+    stage_publish(stage);
+    stage_type(stage, "C");
+    assert_true(stage->state.selection.wants_counters);
+    assert_screen(
+        stage, " indexer (4121) │ 2 threads │ cycles → cpu-clock │ 1999 Hz │ 1k samples │ 0:05\n"
+               " Counters · the whole target\n"
+               " counter               total  per second\n"
+               " task-clock              2 s       1.5 s  1.50 CPUs busy\n"
+               " cycles                   6G        4.5G  3.00 GHz\n"
+               " instructions           1.5G          1G  0.25 instructions per cycle\n"
+               " l1_miss                 30M         20M  estimated  20.00 per 1000 instructions\n"
+               " z Zero  p Pause  T Threads  I Run  ? Help  Esc Back\n");
+    stage_destroy(stage);
+}
+
+TEST(compares_with_a_baseline)
+{
+    struct stage *stage = stage_start(80, 14);
+    stage_type(stage, "b");
+    assert_int_equal(stage->request.kind, REQUEST_BASELINE);
+    stage->comparing = true;
+    stage_publish(stage);
+    stage_type(stage, "j");
+    assert_screen(
+        stage, " indexer (4121) │ 2 threads │ cycles → cpu-clock │ 1999 Hz │ 1k samples │ 0:05\n"
+               " Before and after · 1 s in 5 s → 500 ms in 5 s · ~ is within noise\n"
+               "  before  after  change     before    after  function\n"
+               "   54.0%           gone   count_marked · load miss: object.header, DRAM\n"
+               "\n"
+               "▌  85.0%  60.0%   -25.0     850 ms   300 ms  count_marked  indexer\n"
+               "    5.5%  30.0%   +24.5      55 ms   150 ms  mix  indexer\n"
+               "    9.5%  10.0%    +0.5 ~    95 ms    50 ms  record_mark  indexer\n"
+               "\n"
+               "────────────────────────────────────────────────────────────────────────────────\n"
+               "   85.0%  60.0%   -25.0    graph.c:19  uintptr_t header = object->header;\n"
+               "\n"
+               "\n"
+               " Enter Open  / Find  W More  b Baseline  B Stop comparing  ? Help  Esc Back\n");
+    stage_type(stage, "B");
+    assert_int_equal(stage->request.kind, REQUEST_DROP_BASELINE);
+    assert_shown(stage, "Functions");
+    stage_destroy(stage);
+}
+
+TEST(starts_on_a_comparison_that_is_there_from_the_first)
+{
+    struct stage *stage = stage_create(80, 24);
+    stage->comparing = true;
+    stage->run.status = TARGET_RECORDED;
+    stage_publish(stage);
+    assert_shown(stage, "Before and after");
+    stage_type(stage, "\r");
+    assert_cursor_on(stage, "slow load");
+    stage_type(stage, "qq");
+    assert_true(view_finished(stage->view));
+    stage_destroy(stage);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(switches_stacks_on_for_the_call_tree),
+        cmocka_unit_test(walks_the_call_tree),
+        cmocka_unit_test(walks_and_zooms_the_flame_graph),
+        cmocka_unit_test(lays_out_a_type_by_cache_line),
+        cmocka_unit_test(filters_by_thread_or_process),
+        cmocka_unit_test(shows_counters_with_their_ratios),
+        cmocka_unit_test(compares_with_a_baseline),
+        cmocka_unit_test(starts_on_a_comparison_that_is_there_from_the_first),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
