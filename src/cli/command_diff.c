@@ -1,7 +1,7 @@
 #include "batch.h"
 #include "commands.h"
+#include "destination.h"
 #include "messages.h"
-#include "output.h"
 
 #include "whystall/shared.h"
 
@@ -45,12 +45,12 @@ static bool check_comparable(const struct summary *before, const struct summary 
 static enum status print_comparison(const struct options *options, const struct summary *before,
                                     const struct summary *after, struct error *error)
 {
-    struct output output;
-    if (!output_open(&output, options->output, error))
+    struct destination output;
+    if (!destination_open(&output, options->output, error))
         return STATUS_ERROR;
     const struct comparison *comparison = comparison_create(before, after);
     report_comparison(output.stream, comparison, options->format);
-    enum status status = output_commit(&output, error) ? STATUS_DONE : STATUS_ERROR;
+    enum status status = destination_commit(&output, error) ? STATUS_DONE : STATUS_ERROR;
     if (status == STATUS_DONE && options->has_fail_above &&
         comparison_grew_beyond(comparison, options->fail_above)) {
         say("The run grew by more than %g%%, beyond sampling noise.", options->fail_above);
@@ -75,8 +75,8 @@ static enum status compare(struct options *options, const struct summary *before
 enum status command_diff(struct options *options, struct error *error)
 {
     if (!expect_words(options, 2, 2, error) ||
-        !output_spares_input(options->output, options->words.items[0], error) ||
-        !output_spares_input(options->output, options->words.items[1], error))
+        !destination_spares_input(options->output, options->words.items[0], error) ||
+        !destination_spares_input(options->output, options->words.items[1], error))
         return STATUS_ERROR;
     const struct summary *before = read_side(options, options->words.items[0], error);
     const struct summary *after =

@@ -1,7 +1,7 @@
 #include "batch.h"
 #include "commands.h"
+#include "destination.h"
 #include "messages.h"
-#include "output.h"
 
 #include "whystall/shared.h"
 
@@ -13,7 +13,7 @@ enum status command_record(struct options *options, struct error *error)
     if (!subject_find(&subject, options, false, error))
         return STATUS_ERROR;
     const char *path = options->output ? options->output : "whystall.rec";
-    bool to_standard_output = output_is_standard(path);
+    bool to_standard_output = destination_is_standard(path);
     if (to_standard_output && isatty(STDOUT_FILENO)) {
         error_set_usage(error, "Redirect it to a file.", "A recording cannot go to a terminal");
         return STATUS_ERROR;

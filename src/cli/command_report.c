@@ -1,6 +1,6 @@
 #include "batch.h"
 #include "commands.h"
-#include "output.h"
+#include "destination.h"
 
 #include "whystall/shared.h"
 
@@ -26,14 +26,14 @@ static bool has_symbol(const struct summary *summary, const char *symbol, struct
         "No sampled function is called %s", symbol);
 }
 
-static bool write_report(struct subject *subject, struct options *options, struct output *output,
-                         struct error *error)
+static bool write_report(struct subject *subject, struct options *options,
+                         struct destination *output, struct error *error)
 {
     if (options->format == FORMAT_PPROF && isatty(fileno(output->stream)))
         return error_set_usage(error, "Write it to a file with -o.",
                                "pprof's format is binary, and cannot go to a terminal");
     subject->engine.capture.target.output =
-        output_is_standard(options->output) ? OUTPUT_TO_STDERR : OUTPUT_INHERITED;
+        destination_is_standard(options->output) ? OUTPUT_TO_STDERR : OUTPUT_INHERITED;
     struct engine *engine = NULL;
     const struct state *state = batch_run(subject, options, scope_of(options), &engine, error);
     if (!state)
@@ -45,7 +45,7 @@ static bool write_report(struct subject *subject, struct options *options, struc
                                     .debug = engine_debug_finder(engine)};
     // A wrong -s does not lose the run: its list holds the right name.
     report_profile(output->stream, state->summary, &report);
-    bool done = output_commit(output, error) &&
+    bool done = destination_commit(output, error) &&
                 (!options->symbol || has_symbol(state->summary, options->symbol, error));
     shared_release(state);
     engine_destroy(engine);
@@ -55,11 +55,11 @@ static bool write_report(struct subject *subject, struct options *options, struc
 enum status command_report(struct options *options, struct error *error)
 {
     struct subject subject;
-    struct output output = {0};
+    struct destination output = {0};
     bool done = subject_find(&subject, options, false, error) &&
-                output_spares_input(options->output, subject.engine.file, error) &&
-                output_open(&output, options->output, error) &&
+                destination_spares_input(options->output, subject.engine.file, error) &&
+                destination_open(&output, options->output, error) &&
                 write_report(&subject, options, &output, error);
-    output_abandon(&output);
+    destination_abandon(&output);
     return done ? STATUS_DONE : STATUS_ERROR;
 }

@@ -92,7 +92,7 @@ static struct entry *open_entry(struct catalog *catalog, const struct image *ima
     return entry;
 }
 
-struct module *catalog_open(struct catalog *catalog, const struct image *image)
+struct module *catalog_module(struct catalog *catalog, const struct image *image)
 {
     return open_entry(catalog, image)->module;
 }
@@ -100,13 +100,13 @@ struct module *catalog_open(struct catalog *catalog, const struct image *image)
 static uint32_t version_at(void *catalog, const struct image *image, uint64_t file_offset,
                            uint64_t time)
 {
-    return module_version_at(catalog_open(catalog, image), file_offset, time);
+    return module_version_at(catalog_module(catalog, image), file_offset, time);
 }
 
 static struct function resolve(void *catalog, const struct image *image, struct location *location,
                                struct arena *arena)
 {
-    struct module *module = catalog_open(catalog, image);
+    struct module *module = catalog_module(catalog, image);
     location->address = module_address_of(module, location->file_offset);
     return module_function_at(module, location->address, location->version, arena);
 }

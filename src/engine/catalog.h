@@ -21,7 +21,7 @@ struct symbolizer catalog_symbolizer(struct catalog *catalog);
 void catalog_on_forget(struct catalog *catalog,
                        void (*listener)(void *context, const struct module *module), void *context);
 // For the profile's thread. Opens the module if need be, and lends it.
-struct module *catalog_open(struct catalog *catalog, const struct image *image);
+struct module *catalog_module(struct catalog *catalog, const struct image *image);
 
 // The caller releases it. NULL for a recording's images and for forgotten ones.
 struct module *catalog_find(struct catalog *catalog, uint64_t image_key);

@@ -38,7 +38,7 @@ static struct module *locate(void *context, uint64_t address, uint64_t *file_off
     const struct sampled_thread *thread = context;
     const struct image *image =
         profile_image_at(thread->intake->profile, thread->record->pid, address, file_offset);
-    return image ? catalog_open(thread->intake->catalog, image) : NULL;
+    return image ? catalog_module(thread->intake->catalog, image) : NULL;
 }
 
 static bool read_target(void *context, uint64_t address, void *bytes, size_t size)

@@ -8,7 +8,7 @@ from support.harness import ROOT
 LIBRARY_HEADERS = {
     "ncursesw": r"(ncursesw/)?(n?curses|term)\.h", "libelf": r"(libelf|gelf)\.h",
     "libdw": r"elfutils/libdw.*|dwarf\.h", "capstone": r"capstone/.*", "Zydis": r"Zydis/.*",
-    "libpfm4": r"perfmon/.*", "libdeflate": r"libdeflate\.h", "zstd": r"zstd.*\.h",
+    "libpfm4": r"perfmon/.*", "zstd": r"zstd.*\.h",
     "isal": r"isa-l.*",
     "liblzma": r"lzma\.h", "libiberty": r"libiberty/.*", "inih": r"ini\.h",
     "libdebuginfod": r"elfutils/debuginfod\.h",

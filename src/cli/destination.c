@@ -1,4 +1,4 @@
-#include "output.h"
+#include "destination.h"
 
 #include "whystall/text.h"
 
@@ -9,21 +9,21 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-bool output_is_standard(const char *path)
+bool destination_is_standard(const char *path)
 {
     return !path || strcmp(path, "-") == 0;
 }
 
-bool output_spares_input(const char *path, const char *input, struct error *error)
+bool destination_spares_input(const char *path, const char *input, struct error *error)
 {
     struct stat written, read;
-    if (output_is_standard(path) || !input || stat(path, &written) || stat(input, &read) ||
+    if (destination_is_standard(path) || !input || stat(path, &written) || stat(input, &read) ||
         written.st_dev != read.st_dev || written.st_ino != read.st_ino)
         return true;
     return error_set_usage(error, "Give -o another name.", "The report would replace %s", input);
 }
 
-static FILE *create_partial(struct output *output, const struct stat *replaced)
+static FILE *create_partial(struct destination *output, const struct stat *replaced)
 {
     struct text name = {0};
     text_format(&name, "%s.%d.partial", output->path, getpid());
@@ -37,10 +37,10 @@ static FILE *create_partial(struct output *output, const struct stat *replaced)
     return fdopen(descriptor, "w");
 }
 
-bool output_open(struct output *output, const char *path, struct error *error)
+bool destination_open(struct destination *output, const char *path, struct error *error)
 {
-    *output = (struct output){.stream = stdout};
-    if (output_is_standard(path))
+    *output = (struct destination){.stream = stdout};
+    if (destination_is_standard(path))
         return true;
     struct stat status;
     bool exists = lstat(path, &status) == 0;
@@ -53,11 +53,11 @@ bool output_open(struct output *output, const char *path, struct error *error)
         return true;
     error_set(error, "Give -o a file in a directory that you can write to.", "Cannot write %s: %s",
               path, strerror(errno));
-    output_abandon(output);
+    destination_abandon(output);
     return false;
 }
 
-bool output_commit(struct output *output, struct error *error)
+bool destination_commit(struct destination *output, struct error *error)
 {
     bool written = fflush(output->stream) == 0 && !ferror(output->stream);
     if (written && output->partial_path)
@@ -67,11 +67,11 @@ bool output_commit(struct output *output, struct error *error)
     if (!written)
         error_set(error, "Free some space, or write elsewhere with -o.", "Cannot write %s: %s",
                   output->path ? output->path : "the output", strerror(errno));
-    output_abandon(output);
+    destination_abandon(output);
     return written;
 }
 
-void output_abandon(struct output *output)
+void destination_abandon(struct destination *output)
 {
     if (output->stream && output->stream != stdout)
         fclose(output->stream);
@@ -79,5 +79,5 @@ void output_abandon(struct output *output)
         unlink(output->partial_path);
     free(output->path);
     free(output->partial_path);
-    *output = (struct output){0};
+    *output = (struct destination){0};
 }
