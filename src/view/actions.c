@@ -35,9 +35,9 @@ static const struct binding bindings[ACTION_COUNT] = {
     [ACTION_SCROLL_RIGHT] = {BIND("Right", NULL, '>')},
     [ACTION_EDIT] = {BIND("Edit", "Open $EDITOR here", 'E')},
 
-    [ACTION_ROOT] = {SECTION("In a tree or flame graph"), BIND("Root", "Set the root; fold", 'r')},
+    [ACTION_ROOT] = {SECTION("Call stacks"), BIND("Root", "Set the root; fold", 'r')},
     [ACTION_FOLD] = {BIND("Fold", NULL, ' ')},
-    [ACTION_INVERT] = {BIND("Invert", "Top-down or bottom-up", 'u')},
+    [ACTION_INVERT] = {BIND("Callers", "Callers (bottom-up)", 'u')},
 
     [ACTION_TREE] = {SECTION("Screens"), BIND("Tree", "Call tree; flame graph", 'c')},
     [ACTION_FLAME] = {BIND("Flame", NULL, 'f')},

@@ -271,6 +271,10 @@ static bool act(struct screen *screen, struct view *view, enum action action)
         view->source_mode = (view->source_mode + 1) % MODE_COUNT;
         return true;
     }
+    if (action == ACTION_INVERT) {
+        view_show_callers(view, annotated->function.key);
+        return true;
+    }
     if (!line)
         return action == ACTION_EDIT || action == ACTION_FOLLOW_LINK;
     bool back = action == ACTION_BACK || action == ACTION_LEFT || action == ACTION_CLOSE;
@@ -334,7 +338,7 @@ const struct screen_type listing_screen = {
     .query = QUERY_SEARCHES,
     .bar = {ACTION_SOURCE_MODE, ACTION_NEXT_HOT, ACTION_FOLLOW_LINK, ACTION_EVENTS, ACTION_PANE,
             ACTION_FIND, ACTION_EDIT, ACTION_OPEN, ACTION_SYNTAX, ACTION_UNIT, ACTION_DATA,
-            ACTION_TREE},
+            ACTION_INVERT, ACTION_TREE},
     .build = build,
     .select = select_function,
     .act = act,

@@ -75,6 +75,8 @@ void annotated_draw_place(const struct screen *screen, const struct view *view, 
 static void explain_source(const struct annotated *annotated, bool full, struct prose *prose)
 {
     const struct function_debug *debug = annotated->annotation->facts.debug;
+    if (!debug)
+        return;
     const struct source_file *file = own_file(debug);
     struct source_place place;
     bool known = cursor_place(annotated, &place);
@@ -84,7 +86,7 @@ static void explain_source(const struct annotated *annotated, bool full, struct 
         prose_format(prose, ROLE_WARNING,
                      "* %s was edited after the build, so its lines may not match.",
                      text_base_name(file->path));
-    if (debug && debug->missing)
+    if (debug->missing)
         prose_add(prose, ROLE_WARNING, debug->missing);
     else if (file && file->status == SOURCE_MISSING)
         prose_format(prose, ROLE_WARNING, "No source for %s: try --source-dir or --source-map.",

@@ -49,6 +49,12 @@ static void show_stacks(struct view *view, const struct screen_type *type)
         set_stacks(view, true);
 }
 
+void view_show_callers(struct view *view, uint64_t function_key)
+{
+    view->tree = (__typeof__(view->tree)){.direction = TREE_BOTTOM_UP, .function = function_key};
+    show_stacks(view, &tree_screen);
+}
+
 // Rates stay odd, so that they do not fall in step with the target's own timers.
 static void change_rate(struct view *view, bool faster)
 {
@@ -113,6 +119,9 @@ static void command_profile(struct view *view, enum action action)
     switch (action) {
     case ACTION_TREE:
     case ACTION_FLAME:
+        if (view->tree.function && view_base(view)->type != &tree_screen &&
+            view_base(view)->type != &flame_screen)
+            view->tree = (__typeof__(view->tree)){0};
         show_stacks(view, action == ACTION_TREE ? &tree_screen : &flame_screen);
         break;
     case ACTION_COMPARE:

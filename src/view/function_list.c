@@ -197,6 +197,10 @@ static bool act(struct screen *screen, struct view *view, enum action action)
     }
     if (action != ACTION_NONE && action != ACTION_FIND && !screen->cursor_key)
         screen_move_to(screen, screen->cursor);
+    if (action == ACTION_INVERT && row) {
+        view_show_callers(view, row->function->id.key);
+        return true;
+    }
     if (action != ACTION_OPEN || !row)
         return false;
     screen_move_to(screen, screen->cursor);
@@ -208,8 +212,8 @@ const struct screen_type function_screen = {
     .size = sizeof(struct function_list),
     .query = QUERY_FILTERS,
     .bar = {ACTION_OPEN, ACTION_EVENTS, ACTION_FIND, ACTION_TREE, ACTION_FLAME, ACTION_DATA,
-            ACTION_THREADS, ACTION_COUNTERS, ACTION_WINDOW, ACTION_PAUSE, ACTION_COMPARE,
-            ACTION_SAVE},
+            ACTION_INVERT, ACTION_THREADS, ACTION_COUNTERS, ACTION_WINDOW, ACTION_PAUSE,
+            ACTION_COMPARE, ACTION_SAVE},
     .build = build,
     .act = act,
     .draw_heading = draw_heading,

@@ -71,11 +71,13 @@ static void draw_key_bar(struct view *view, struct pen pen)
         draw_button(view, &pen, ACTION_BACK, "Cancel");
         return;
     }
+    bool inverted = view->selection.wants_tree && view->tree.direction == TREE_BOTTOM_UP;
     enum action way_out = view->screens.count > 1 ? ACTION_BACK : ACTION_CLOSE;
     int kept = button_width(ACTION_HELP) + button_width(way_out) - 2;
     for (const enum action *action = type->bar; action < type->bar + COUNT_OF(type->bar); action++)
         if (*action && button_width(*action) + kept <= pen_room(&pen))
-            draw_button(view, &pen, *action, NULL);
+            draw_button(view, &pen, *action,
+                        *action == ACTION_INVERT && inverted ? "Callees" : NULL);
     draw_button(view, &pen, ACTION_HELP, NULL);
     draw_button(view, &pen, way_out, NULL);
 }

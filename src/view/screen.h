@@ -45,7 +45,7 @@ struct screen_type {
     bool cursorless;
     bool needs_no_state;
     enum query_use query;
-    enum action bar[12];
+    enum action bar[14];
     void (*build)(struct screen *screen, struct view *view);
     void (*select)(const struct screen *screen, const struct view *view,
                    struct selection *selection);
@@ -95,6 +95,7 @@ struct view {
     struct {
         enum tree_direction direction;
         uint64_t root, cursor; // Keys, shared by the call tree and the flame graph
+        uint64_t function;     // Whose callers were asked for
     } tree;
 
     enum prompt prompt;
@@ -126,6 +127,8 @@ void view_say(struct view *view, const char *format, ...) PRINTF_LIKE(2, 3);
 bool view_is_live(const struct view *view);
 // Carries out an action that no screen took.
 void view_command(struct view *view, enum action action);
+// Opens the bottom-up call tree at a function.
+void view_show_callers(struct view *view, uint64_t function_key);
 void view_save(struct view *view);
 int popup_text_width(const struct view *view);
 // Opens at `address`, or at the hottest spot if that is 0. `known` may be NULL.

@@ -75,7 +75,8 @@ static void include(struct sheet *sheet, struct sheet_line *line, uint32_t instr
     for (size_t column = 0; column < MAX_COLUMNS; column++)
         count_include(&line->counts.landed[column], all[instruction].landed[column]);
     count_include(&line->counts.blamed, all[instruction].blamed);
-    count_include(&line->counts.beneath, all[instruction].beneath);
+    count_include(&line->counts.beneath, line->kind == LINE_SOURCE ? all[instruction].line_beneath
+                                                                   : all[instruction].beneath);
     line->sampled_instructions +=
         all[instruction].landed[0].weight || all[instruction].blamed.weight;
     if (line->instruction == NO_INDEX ||

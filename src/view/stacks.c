@@ -101,7 +101,7 @@ bool stacks_act(struct screen *screen, struct view *view, enum action action)
     if (action == ACTION_INVERT) {
         view->tree.direction =
             view->tree.direction == TREE_TOP_DOWN ? TREE_BOTTOM_UP : TREE_TOP_DOWN;
-        view->tree.root = view->tree.cursor = 0;
+        view->tree.root = view->tree.cursor = view->tree.function = 0;
         screen->touched = false;
     } else if (action == ACTION_BACK && row && stacks->root) {
         view->tree.root = 0;

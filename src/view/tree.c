@@ -1,6 +1,8 @@
 // The call tree, as rows that fold.
 #include "stacks.h"
 
+enum { FIRST_CALLERS = 4 };
+
 struct tree_view {
     struct stack_screen stacks;
     struct map unfolded; // Node keys
@@ -19,6 +21,25 @@ static void reveal(struct tree_view *tree, uint32_t node)
     tree->stacks.screen.cursor_key = nodes[node].key;
     for (uint32_t at = nodes[node].parent; at != NO_INDEX; at = nodes[at].parent)
         map_insert(&tree->unfolded, nodes[at].key, NULL);
+}
+
+// Unfolds the nearest callers of a function, or of the hottest if that has no time of its own.
+static void reveal_callers(struct tree_view *tree, uint64_t function_key)
+{
+    const struct call_tree *calls = tree->stacks.tree;
+    uint32_t hottest = stacks_first_child(calls, tree->stacks.root), start = hottest;
+    while (start != NO_INDEX &&
+           !(calls->nodes[start].function && calls->nodes[start].function->id.key == function_key))
+        start = stacks_next_sibling(calls, start);
+    start = start == NO_INDEX ? hottest : start;
+    uint32_t node = start;
+    for (int level = 0; level < FIRST_CALLERS && node != NO_INDEX; level++) {
+        map_insert(&tree->unfolded, calls->nodes[node].key, NULL);
+        node = stacks_first_child(calls, node);
+    }
+    if (start != NO_INDEX)
+        reveal(tree, start);
+    tree->stacks.screen.recenter = true;
 }
 
 // The node after this one in the order of the rows, whose depth it keeps count of.
@@ -44,9 +65,10 @@ static void build(struct screen *screen, struct view *view)
     if (!screen->touched) {
         uint32_t last = stacks_find(stacks->tree, view->tree.cursor);
         map_clear(&tree->unfolded);
-        reveal(tree, last != NO_INDEX ? last : stacks_hot_path_end(stacks, stacks->root));
-        if (last == NO_INDEX && view->tree.direction == TREE_BOTTOM_UP && !stacks->root)
-            screen->cursor_key = 0;
+        if (last == NO_INDEX && view->tree.direction == TREE_BOTTOM_UP)
+            reveal_callers(tree, view->tree.function);
+        else
+            reveal(tree, last != NO_INDEX ? last : stacks_hot_path_end(stacks, stacks->root));
     }
     int depth = stacks->root ? 0 : -1;
     for (uint32_t node = stacks->root; node != NO_INDEX;

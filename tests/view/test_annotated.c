@@ -190,7 +190,7 @@ TEST(keeps_the_cursor_when_source_arrives_or_the_event_changes)
 TEST(shows_the_time_beneath_a_call_on_its_lines)
 {
     struct stage *stage = stage_create(80, 30);
-    stage->counts[7].beneath = (struct count){100, 50000000};
+    stage->counts[7].beneath = stage->counts[7].line_beneath = (struct count){100, 50000000};
     open_hottest(stage);
     stage_type(stage, "/call\r");
     assert_cursor_on(stage, "10.0%");

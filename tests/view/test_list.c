@@ -23,7 +23,7 @@ TEST(shows_functions_with_trend_and_reason)
         " Reads object.header at scattered heap addresses over about 256 MiB.\n"
         " Try: prefetch it, or visit in address order.\n"
         " The event llc_miss would confirm it.\n"
-        " Enter Open  e Event  / Find  c Tree  f Flame  d Data  T Threads  ? Help  q Quit\n");
+        " Enter Open  e Event  / Find  c Tree  f Flame  d Data  u Callers  ? Help  q Quit\n");
     assert_int_equal(stage_role_of(stage, "60.0%"), ROLE_HEAT_HIGH);
     stage_destroy(stage);
 }
@@ -44,7 +44,7 @@ TEST(shows_totals_and_a_column_for_each_event)
         "   30.0%  30.0%                       mix\n"
         "   10.0%  10.0%                       record_mark\n"
         "         100.0%                       main\n"
-        " Enter Open  e Event  / Find  c Tree  f Flame  d Data  T Threads  ? Help  q Quit\n");
+        " Enter Open  e Event  / Find  c Tree  f Flame  d Data  u Callers  ? Help  q Quit\n");
     stage_type(stage, "O");
     assert_cursor_on(stage, "main");
     assert_shown(stage, "by total");
@@ -187,7 +187,7 @@ TEST(says_what_limits_the_data)
         " The command exited with status 3. The profile stays open.\n"
         " Downloading libc.so.6: 1 MiB of 4 MiB, and 1 more. Press x to cancel.\n"
         " 40.0% of the CPU time is hidden in the kernel. Press I for the remedy.\n"
-        " Enter Open  e Event  / Find  c Tree  f Flame  d Data  T Threads  ? Help  q Quit\n");
+        " Enter Open  e Event  / Find  c Tree  f Flame  d Data  u Callers  ? Help  q Quit\n");
     stage_type(stage, "x");
     assert_int_equal(stage->request.kind, REQUEST_CANCEL_DOWNLOADS);
     stage_publish(stage);
@@ -319,9 +319,9 @@ TEST(lists_every_key_once_in_the_help)
                " │ i           AT&T or Intel syntax      p           Pause or resume          │\n"
                " │ < >         Scroll sideways           z           Zero the counts          │\n"
                " │ E           Open $EDITOR here         + -         Double, halve the rate   │\n"
-               " │ In a tree or flame graph              K           Call stacks on or off    │\n"
+               " │ Call stacks                           K           Call stacks on or off    │\n"
                " │ r Space     Set the root; fold        S           Save a recording         │\n"
-               " │ u           Top-down or bottom-up     x           Cancel downloads         │\n"
+               " │ u           Callers (bottom-up)       x           Cancel downloads         │\n"
                " ╰────────────────────────────────────────────────────────────────────────────╯\n"
                " PgDn Page down  PgUp Page up  ? Help  Esc Back\n");
     for (enum action action = ACTION_NONE + 1; action < ACTION_COUNT; action++) {

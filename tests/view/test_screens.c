@@ -43,7 +43,7 @@ TEST(walks_the_call_tree)
                "────────────────────────────────────────────────────────────────────────────────\n"
                " record_mark\n"
                " 10.0% in total, 10.0% itself, in indexer, by the call at notes.h:5.\n"
-               " Enter Open  H Hottest  r Root  u Invert  f Flame  / Find  ? Help  Esc Back\n");
+               " Enter Open  H Hottest  r Root  u Callers  f Flame  / Find  ? Help  Esc Back\n");
     stage_press(stage, INPUT_LEFT);
     stage_press(stage, INPUT_LEFT);
     assert_cursor_on(stage, "▸ note");
@@ -58,6 +58,19 @@ TEST(walks_the_call_tree)
     assert_cursor_on(stage, "5.0%   5.0%");
     stage_type(stage, "u");
     assert_int_equal(stage->state.selection.tree_direction, TREE_BOTTOM_UP);
+    stage_destroy(stage);
+}
+
+TEST(goes_from_a_function_to_its_callers_and_back)
+{
+    struct stage *stage = start_with_stacks(14);
+    stage_type(stage, "Gu");
+    assert_int_equal(stage->state.selection.tree_direction, TREE_BOTTOM_UP);
+    assert_shown(stage, "u Callees");
+    stage_type(stage, "q");
+    assert_cursor_on(stage, "record_mark");
+    stage_type(stage, "c");
+    assert_int_equal(stage->state.selection.tree_direction, TREE_TOP_DOWN);
     stage_destroy(stage);
 }
 
@@ -77,7 +90,7 @@ TEST(walks_and_zooms_the_flame_graph)
                "────────────────────────────────────────────────────────────────────────────────\n"
                " count_marked\n"
                " 70.0% in total, 60.0% itself, in indexer, by the call at main.c:9.\n"
-               " Enter Open  H Hottest  r Root  u Invert  c Tree  / Find  ? Help  Esc Back\n");
+               " Enter Open  H Hottest  r Root  u Callers  c Tree  / Find  ? Help  Esc Back\n");
     stage_press(stage, INPUT_RIGHT);
     assert_cursor_on(stage, "▌mix 25.0%");
     stage_type(stage, "kjjr");
@@ -221,6 +234,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(switches_stacks_on_for_the_call_tree),
         cmocka_unit_test(walks_the_call_tree),
+        cmocka_unit_test(goes_from_a_function_to_its_callers_and_back),
         cmocka_unit_test(walks_and_zooms_the_flame_graph),
         cmocka_unit_test(lays_out_a_type_by_cache_line),
         cmocka_unit_test(filters_by_thread_or_process),
