@@ -147,7 +147,7 @@ static void post_state(struct aggregator *aggregator)
     bool wants_tree = exchange->selection.wants_tree;
     pthread_mutex_unlock(&exchange->lock);
     shared_release(replaced);
-    if (wants_tree)
+    if (wants_tree || aggregator->material->estimated)
         worker_wake(&exchange->analyst);
 }
 

@@ -20,6 +20,8 @@ struct analyst {
     struct selection selection;
 
     const struct annotation *focus;
+    const struct annotation *shown_focus; // With what only `focus_summary` knows
+    const struct summary *focus_summary;
     const struct material *focus_material;
     const struct call_tree *tree;
     const struct summary *tree_summary;
@@ -67,6 +69,21 @@ static bool update_focus(struct analyst *analyst)
     }
     facts_release(facts);
     return stale;
+}
+
+static bool complete_focus(struct analyst *analyst, const struct state *base, bool changed)
+{
+    const struct summary *summary =
+        base && analyst->focus && analyst->material->estimated ? base->summary : NULL;
+    if (!changed && summary == analyst->focus_summary)
+        return false;
+    struct debug_loans loans = {.resolver = analyst->resolver};
+    REPLACE_SHARED(analyst->shown_focus, summary ? annotation_complete(analyst->focus, summary,
+                                                                       debug_loans_finder(&loans))
+                                                 : shared_retain(analyst->focus));
+    REPLACE_SHARED(analyst->focus_summary, shared_retain(summary));
+    debug_loans_deinit(&loans);
+    return true;
 }
 
 static void build_tree(struct analyst *analyst, const struct summary *summary)
@@ -123,13 +140,13 @@ static bool answer_selection(struct analyst *analyst)
         shared_release(base);
         return false;
     }
-    bool changed = update_focus(analyst);
+    bool changed = complete_focus(analyst, base, update_focus(analyst));
     changed = update_tree(analyst, base, base_epoch) || changed;
     shared_release(base);
 
     pthread_mutex_lock(&exchange->lock);
     if (changed || !same_question(&exchange->answered, &analyst->selection)) {
-        REPLACE_SHARED(exchange->focus, shared_retain(analyst->focus));
+        REPLACE_SHARED(exchange->focus, shared_retain(analyst->shown_focus));
         REPLACE_SHARED(exchange->tree, shared_retain(analyst->tree));
         exchange->focus_epoch = analyst->material->epoch;
         exchange->answered = analyst->selection;
@@ -225,6 +242,8 @@ void analyst_stop(struct analyst *analyst)
     studies_deinit(&analyst->studies);
     shared_release(analyst->material);
     shared_release(analyst->focus);
+    shared_release(analyst->shown_focus);
+    shared_release(analyst->focus_summary);
     shared_release(analyst->focus_material);
     shared_release(analyst->tree);
     shared_release(analyst->tree_summary);
