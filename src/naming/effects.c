@@ -1,0 +1,333 @@
+// Runs a block's instructions on values instead of numbers.
+#include "values.h"
+
+enum { WORD = 8, SLOT_STEP = 4, WIDEST_STORE = 64, MOST_HINTS = 1 << 20 };
+
+static struct value opaque(struct values *values)
+{
+    return values_add_node(values, KIND_OPAQUE, NULL, 0);
+}
+
+static struct value combine(struct values *values, enum node_kind kind, struct value left,
+                            struct value right)
+{
+    return values_add_node(values, kind, (struct value[]){left, right}, 2);
+}
+
+// Equal sums share a node, so a pointer that a variable holds also names base-plus-index accesses.
+static struct value add(struct values *values, struct value left, struct value right)
+{
+    uint64_t offset = left.offset + right.offset;
+    if (!left.scale || !right.scale || left.node == right.node) {
+        struct value unit = {MAX(left.node, right.node), 1, 0};
+        return value_plus(value_times(unit, left.scale + right.scale), offset);
+    }
+    left.offset = right.offset = 0;
+    // Which variable a fixed node points into depends on the offset.
+    if (left.node < FIXED_NODES)
+        return combine(values, KIND_SUM, value_plus(left, offset), right);
+    if (right.node < FIXED_NODES)
+        return combine(values, KIND_SUM, value_plus(right, offset), left);
+    uint64_t key = hash_combine(left.node, left.scale) + hash_combine(right.node, right.scale);
+    union map_value *known = map_insert(&values->sums, key, NULL);
+    if (!known->number ||
+        !flow_dominates(values->flow, values->nodes.items[known->number].block, values->block))
+        known->number = combine(values, KIND_SUM, left, right).node;
+    return (struct value){(uint32_t)known->number, 1, offset};
+}
+
+static struct value multiply(struct values *values, struct value left, struct value right)
+{
+    if (!right.scale)
+        return value_times(left, right.offset);
+    return left.scale ? combine(values, KIND_PRODUCT, left, right)
+                      : value_times(right, left.offset);
+}
+
+static struct value read_register(struct values *values, uint8_t number)
+{
+    uint64_t offset = 0;
+    if (flow_frame_offset(values->flow, values->instruction, number, &offset))
+        return (struct value){NODE_FRAME, 1, offset};
+    return number < TRACKED_REGISTERS ? values_read(values, number) : opaque(values);
+}
+
+static struct value address_of(struct values *values, const struct memory_operand *memory)
+{
+    struct value address = value_constant((uint64_t)memory->displacement);
+    if (memory->relative || memory->page)
+        return (struct value){NODE_IMAGE, 1, address.offset};
+    if (memory->base != REGISTER_NONE)
+        address = value_plus(read_register(values, memory->base), address.offset);
+    if (memory->index == REGISTER_NONE)
+        return address;
+    struct value index =
+        memory->index < REGISTER_SLOTS ? read_register(values, memory->index) : opaque(values);
+    return add(values, address, value_times(index, MAX(memory->scale, 1)));
+}
+
+static void add_hint(struct values *values, struct value value, struct variable_part variable,
+                     bool is_address)
+{
+    if (value.node >= FIXED_NODES && values->hints.count < MOST_HINTS)
+        VECTOR_PUSH(&values->hints,
+                    (struct hint){value, variable, is_address, values->block, values->instruction});
+}
+
+static bool is_slot(struct value address)
+{
+    return address.node == NODE_FRAME && address.scale == 1;
+}
+
+// A larger variable is often filled by a callee, so the last store seen says nothing of it.
+static bool is_aggregate(const struct values *values, struct variable_part variable)
+{
+    return variable.place && place_size(values->places->debug, variable.place) > WORD;
+}
+
+static struct value load(struct values *values, struct value address, uint32_t size)
+{
+    if (is_slot(address) && size >= SLOT_STEP && size <= WORD) {
+        struct variable_part variable =
+            places_in_frame(values->places, values->instruction, address.offset);
+        struct value value = values_read(values, slot_location(address.offset));
+        if (!variable.place)
+            return value;
+        if (!is_aggregate(values, variable) && value.node >= FIXED_NODES) {
+            add_hint(values, value, variable, false);
+            return value;
+        }
+    }
+    struct value loaded = values_add_node(values, KIND_LOAD, &address, 1);
+    values->nodes.items[loaded.node].size = size;
+    return loaded;
+}
+
+static void forget_slots(struct values *values, uint64_t offset, uint32_t size)
+{
+    uint64_t first = offset & -(uint64_t)SLOT_STEP;
+    for (uint64_t at = 0; at < offset - first + MIN(size, WIDEST_STORE); at += SLOT_STEP)
+        values_forget(values, slot_location(first + at));
+}
+
+static void store(struct values *values, struct value address, struct value value, uint32_t size)
+{
+    if (!is_slot(address) || size < SLOT_STEP || size > WORD)
+        return;
+    values_write(values, slot_location(address.offset), value);
+    struct variable_part variable =
+        places_in_frame(values->places, values->instruction, address.offset);
+    if (variable.place)
+        add_hint(values, value, variable, false);
+}
+
+// Cutting a value to 32 bits is taken to change nothing, as it does for an index.
+static struct value narrowed(struct values *values, struct value value, uint8_t size)
+{
+    const struct node *node = &values->nodes.items[value.node];
+    bool fits = node->kind == KIND_BIT || (node->kind == KIND_LOAD && node->size <= size);
+    return size >= 4 || (fits && value.scale == 1 && !value.offset) ? value : opaque(values);
+}
+
+static struct value read_operand(struct values *values, const struct instruction *instruction,
+                                 struct operand operand)
+{
+    struct value value;
+    if (operand.kind == OPERAND_IMMEDIATE)
+        value = value_constant((uint64_t)instruction->immediate);
+    else if (operand.kind == OPERAND_REGISTER)
+        value = narrowed(values, read_register(values, operand.number), operand.size);
+    else if (operand.kind == OPERAND_MEMORY && instruction_has_address(instruction))
+        value = load(values, values->addresses[values->instruction], operand.size);
+    else
+        value = opaque(values);
+    return value_times(value, UINT64_C(1) << (operand.shift % 64));
+}
+
+static register_set bit_of(uint8_t number)
+{
+    return number < REGISTER_COUNT ? REGISTER_BIT(number) : 0;
+}
+
+static register_set operand_bit(struct operand operand)
+{
+    return operand.kind == OPERAND_REGISTER ? bit_of(operand.number) : 0;
+}
+
+// The one general register of a set, or REGISTER_NONE.
+static uint8_t sole_register(register_set set)
+{
+    uint64_t general = (uint64_t)set & ((UINT64_C(1) << REGISTER_SLOTS) - 1);
+    return __builtin_popcountll(general) == 1 ? (uint8_t)__builtin_ctzll(general) : REGISTER_NONE;
+}
+
+static struct value mask(struct values *values, struct value value, struct value bits)
+{
+    if (bits.scale || !bits.offset)
+        return opaque(values);
+    // Clearing a pointer's few tag bits leaves what it points to.
+    if (bits.offset >= (uint64_t)-WORD && value.scale == 1 && !value.offset &&
+        values->nodes.items[value.node].kind == KIND_LOAD)
+        return value;
+    uint64_t lowest = bits.offset & -bits.offset;
+    return value_times(bits.offset == lowest ? values_add_node(values, KIND_BIT, NULL, 0)
+                                             : opaque(values),
+                       lowest);
+}
+
+static struct value compute_binary(struct values *values, const struct instruction *instruction)
+{
+    struct value left = read_operand(values, instruction, instruction->left);
+    struct value right = read_operand(values, instruction, instruction->right);
+    uint8_t addend = sole_register(instruction->reads & ~operand_bit(instruction->left) &
+                                   ~operand_bit(instruction->right));
+    switch (instruction->operation) {
+    case OPERATION_ADD:
+        return add(values, left, right);
+    case OPERATION_SUBTRACT:
+        return add(values, left, value_times(right, UINT64_MAX));
+    case OPERATION_MULTIPLY:
+        if (addend == REGISTER_NONE || instruction->memory.loads)
+            return multiply(values, left, right);
+        left = multiply(values, left, right);
+        return add(values, read_register(values, addend), left);
+    case OPERATION_SHIFT_LEFT:
+        return right.scale ? combine(values, KIND_PRODUCT, left, opaque(values))
+                           : value_times(left, UINT64_C(1) << (right.offset % 64));
+    case OPERATION_AND:
+        return mask(values, left, right);
+    case OPERATION_OR:
+        // Compilers add a member's offset this way when its bits are known to be clear.
+        return !right.scale && !left.offset && right.offset < (left.scale & -left.scale)
+                   ? value_plus(left, right.offset)
+                   : opaque(values);
+    default:
+        return combine(values, KIND_CHOICE, left, right);
+    }
+}
+
+// False if nothing is known of the result.
+static bool compute(struct values *values, const struct instruction *instruction,
+                    struct value *result)
+{
+    switch (instruction->operation) {
+    case OPERATION_MOVE:
+        *result = read_operand(values, instruction, instruction->right);
+        return true;
+    case OPERATION_ADDRESS:
+        *result = address_of(values, &instruction->memory);
+        // Whoever gets the address of a slot may write to it.
+        if (is_slot(*result))
+            forget_slots(values, result->offset, WORD);
+        return true;
+    case OPERATION_ADD:
+    case OPERATION_SUBTRACT:
+    case OPERATION_MULTIPLY:
+    case OPERATION_SHIFT_LEFT:
+    case OPERATION_AND:
+    case OPERATION_OR:
+    case OPERATION_SELECT:
+        *result = compute_binary(values, instruction);
+        return true;
+    default:
+        return false;
+    }
+}
+
+static bool sets_from_condition(const struct instruction *instruction)
+{
+    return instruction->operation == OPERATION_OTHER && instruction->condition != CONDITION_OTHER &&
+           !(instruction->reads & ~REGISTER_BIT(REGISTER_FLAGS));
+}
+
+// The second register of a load or store of a pair, or REGISTER_NONE.
+static uint8_t second_of_pair(const struct instruction *instruction)
+{
+    const struct memory_operand *memory = &instruction->memory;
+    struct operand first = memory->loads ? instruction->destination : instruction->right;
+    if (instruction->operation != OPERATION_MOVE || !instruction_has_address(instruction) ||
+        memory->size != 2 * first.size)
+        return REGISTER_NONE;
+    if (!memory->loads)
+        return sole_register(instruction->reads & ~operand_bit(first) & ~bit_of(memory->base));
+    register_set stepped = memory->base_step ? bit_of(memory->base) : 0;
+    return sole_register(instruction->writes & ~operand_bit(first) & ~stepped);
+}
+
+static void forget_registers(struct values *values, register_set set)
+{
+    for (uint8_t number = 0; set && number < TRACKED_REGISTERS; number++, set >>= 1)
+        if (set & 1)
+            values_forget(values, number);
+}
+
+// Gives the registers that it wrote.
+static register_set run_instruction(struct values *values, const struct instruction *instruction)
+{
+    const struct memory_operand *memory = &instruction->memory;
+    struct operand destination = instruction->destination;
+    struct value address = {0}, result = {0}, second = {0}, base = {0};
+    if (instruction_has_address(instruction))
+        address = values->addresses[values->instruction] = address_of(values, memory);
+    uint8_t paired = second_of_pair(instruction);
+    uint32_t size = paired == REGISTER_NONE ? memory->size : memory->size / 2U;
+    if (paired != REGISTER_NONE)
+        second = memory->loads ? load(values, value_plus(address, size), size)
+                               : read_register(values, paired);
+    if (memory->base_step)
+        base = read_register(values, memory->base);
+    bool known = destination.size >= 4 && compute(values, instruction, &result);
+    if (sets_from_condition(instruction)) {
+        result = values_add_node(values, KIND_BIT, NULL, 0);
+        known = true;
+    }
+
+    register_set written = instruction->writes;
+    if (instruction_is_call(instruction))
+        written |= values->flow->convention->clobbered;
+    forget_registers(values, written);
+    if (memory->stores && is_slot(address))
+        forget_slots(values, address.offset, memory->size);
+    if (memory->base_step && memory->base < TRACKED_REGISTERS)
+        values_write(values, memory->base, value_plus(base, (uint64_t)memory->base_step));
+    if (known && destination.kind == OPERAND_MEMORY)
+        store(values, address, result, size);
+    else if (known && destination.kind == OPERAND_REGISTER &&
+             destination.number < TRACKED_REGISTERS)
+        values_write(values, destination.number, result);
+    if (paired != REGISTER_NONE && memory->loads)
+        values_write(values, paired, second);
+    else if (paired != REGISTER_NONE)
+        store(values, value_plus(address, size), second, size);
+    return written;
+}
+
+static void hint_from_register(struct values *values, const struct variable_place *place)
+{
+    struct value value = read_register(values, place->register_number);
+    add_hint(values, value_plus(value, (uint64_t)place->offset),
+             (struct variable_part){place, place->piece_offset}, place->kind == PLACE_MEMORY);
+}
+
+void values_run_block(struct values *values)
+{
+    const struct listing *listing = values->flow->listing;
+    const struct block *block = &listing->blocks[values->block];
+    const place_list *places = &values->places->by_block[values->block];
+    register_set changed = ~(register_set)0;
+    for (uint32_t index = block->first; index < block->first + block->count; index++) {
+        const struct instruction *instruction = &listing->instructions[index];
+        uint64_t address = instruction->address, end = address + instruction->size;
+        values->instruction = index;
+        for (size_t i = 0; i < places->count; i++) {
+            const struct variable_place *place = places->items[i];
+            if (place->start <= address && address < place->end &&
+                (place->start == address || (changed & REGISTER_BIT(place->register_number))))
+                hint_from_register(values, place);
+        }
+        changed = run_instruction(values, instruction);
+        for (size_t i = 0; instruction->flow == FLOW_NEXT && i < places->count; i++)
+            if (places->items[i]->start == end && places->items[i]->end == end)
+                hint_from_register(values, places->items[i]);
+    }
+}

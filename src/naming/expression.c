@@ -1,0 +1,186 @@
+#include "expression.h"
+
+#include <inttypes.h>
+
+enum { DEEPEST_LOAD = 3, POINTER_SIZE = 8 };
+
+struct writer {
+    const struct facts *facts;
+    struct text *text;
+    struct site site;
+    const char *arrow;
+    int depth;
+};
+
+const char *member_name(const struct member *member)
+{
+    return text_starts_with(member->name, "_vptr") ? "_vptr" : member->name;
+}
+
+static bool write_access(struct writer *writer, const struct access *access, uint64_t size);
+
+static void cut(struct text *text, size_t length)
+{
+    if (length < text->length)
+        text->bytes[text->length = length] = '\0';
+}
+
+static bool write_load(struct writer *writer, uint32_t index)
+{
+    const struct node *node = &writer->facts->values->nodes.items[index];
+    struct writer inner = *writer;
+    inner.site = (struct site){node->block, node->instruction};
+    struct access access;
+    return node->kind == KIND_LOAD && ++inner.depth <= DEEPEST_LOAD &&
+           facts_access(writer->facts, node->operands[0], inner.site, node->size, &access) &&
+           !access.fact.alternative && write_access(&inner, &access, node->size);
+}
+
+// A whole scalar variable that is the node plus a constant. The function's own come first.
+static const struct hint *index_variable(const struct writer *writer, uint32_t index)
+{
+    const struct values *values = writer->facts->values;
+    const struct node *node = &values->nodes.items[index];
+    const struct hint *best = NULL;
+    for (uint32_t i = 0; i < node->hint_count; i++) {
+        const struct hint *hint = &values->hints.items[node->first_hint + i];
+        const struct variable_place *place = hint->variable.place;
+        if (!hint->is_address && hint->value.scale == 1 && place->name && place->name[0] &&
+            writer->facts->debug->types[place->type].kind == TYPE_SCALAR &&
+            flow_dominates(values->flow, hint->block, writer->site.block) &&
+            (!best || place->scope < best->variable.place->scope))
+            best = hint;
+    }
+    return best;
+}
+
+static bool write_varying_index(struct writer *writer, const struct fact *fact,
+                                const struct step *step, uint32_t varying_steps)
+{
+    uint64_t size = writer->facts->debug->types[step->type].size;
+    const struct term *term = NULL;
+    uint32_t terms = 0;
+    for (size_t i = 0; i < MOST_TERMS && fact->terms[i].node; i++, terms++)
+        if (fact->terms[i].scale == size)
+            term = &fact->terms[i];
+    if (!term || terms != varying_steps || fact->drifts)
+        return false;
+    const struct hint *hint = index_variable(writer, term->node);
+    if (hint)
+        text_append(writer->text, hint->variable.place->name);
+    else if (!write_load(writer, term->node))
+        return false;
+    int64_t rest =
+        (int64_t)((uint64_t)step->index - (uint64_t)term->first - (hint ? hint->value.offset : 0));
+    if (rest)
+        text_format(writer->text, "%+" PRId64, rest);
+    return true;
+}
+
+static void write_index(struct writer *writer, const struct access *access, const struct step *step)
+{
+    uint32_t varying_steps = 0;
+    for (uint32_t i = 0; i < access->path.count; i++)
+        varying_steps += access->path.steps[i].varies;
+    text_append(writer->text, "[");
+    size_t length = writer->text->length;
+    if (!step->varies) {
+        text_format(writer->text, "%" PRId64, step->index);
+    } else if (!write_varying_index(writer, &access->fact, step, varying_steps)) {
+        cut(writer->text, length);
+        text_append(writer->text, "...");
+    }
+    text_append(writer->text, "]");
+}
+
+// Whether the rest of a path leads only through a library's wrapping: the members of an atomic, a
+// smart pointer, a vector or a slice.
+static bool is_wrapping(const struct writer *writer, const struct path *path, uint32_t from,
+                        uint64_t size)
+{
+    const struct type *types = writer->facts->debug->types;
+    const struct step *first = &path->steps[from];
+    if (!first->member)
+        return false;
+    const struct type *type = &types[first->type];
+    if (type->size <= size && (type_is_generic(type) || from + 1 < path->count))
+        return true;
+    bool is_slice = type->name && (type->name[0] == '&' || type->name[0] == '*');
+    return path->leaf != NO_INDEX && types[path->leaf].kind == TYPE_POINTER && writer->depth &&
+           (is_slice || (type_is_generic(type) && from && from + 2 < path->count));
+}
+
+static void write_steps(struct writer *writer, const struct access *access, uint32_t from,
+                        const char *joint, uint64_t size)
+{
+    for (uint32_t i = from; i < access->path.count; i++) {
+        const struct step *step = &access->path.steps[i];
+        if (joint[0] == '.' && is_wrapping(writer, &access->path, i, size))
+            break;
+        if (!step->member)
+            write_index(writer, access, step);
+        else if (step->member->name)
+            text_format(writer->text, "%s%s", joint, member_name(step->member));
+        else
+            continue;
+        joint = ".";
+    }
+}
+
+static bool write_pointer(struct writer *writer, struct origin origin)
+{
+    if (!origin.variable.place)
+        return write_load(writer, origin.load);
+    struct writer inner = *writer;
+    inner.depth++;
+    struct access access = {.fact = fact_in_variable(origin.variable)};
+    return path_find(writer->facts->debug, access.fact.position, POINTER_SIZE, &access.path) &&
+           write_access(&inner, &access, POINTER_SIZE);
+}
+
+static bool write_access(struct writer *writer, const struct access *access, uint64_t size)
+{
+    const struct variable_place *place = access->fact.origin.variable.place;
+    if (access->fact.position.is_whole) {
+        if (!place || !place->name || !place->name[0])
+            return false;
+        text_append(writer->text, place->name);
+        write_steps(writer, access, 0, ".", size);
+        return true;
+    }
+    const struct step *element = &access->path.steps[0];
+    bool is_first = !element->varies && !element->index;
+    bool has_member = path_field(writer->facts->debug, &access->path, size) != NULL;
+    bool starred = is_first && !has_member && access->path.count == 1 && !writer->depth;
+    if (starred)
+        text_append(writer->text, "*");
+    if (!write_pointer(writer, access->fact.origin))
+        return false;
+    if (is_first && has_member)
+        write_steps(writer, access, 1, writer->arrow, size);
+    else if (!starred)
+        write_steps(writer, access, 0, ".", size);
+    return true;
+}
+
+// Rust and Go reach a member through a pointer with a dot.
+static const char *arrow_of(const struct function_debug *debug)
+{
+    uint32_t file = debug->scope_count ? debug->scopes[0].file : NO_INDEX;
+    const char *path = file < debug->file_count ? debug->files[file].path : NULL;
+    return path && (text_ends_with(path, ".rs") || text_ends_with(path, ".go")) ? "." : "->";
+}
+
+bool expression_write(const struct facts *facts, const struct access *access, struct site site,
+                      uint64_t size, struct text *text)
+{
+    struct writer writer = {facts, text, site, arrow_of(facts->debug), 0};
+    if (!write_access(&writer, access, size))
+        return false;
+    if (!access->fact.alternative)
+        return true;
+    struct access other = {.fact = access->fact};
+    text_append(text, " or ");
+    return facts_other_path(facts, &access->fact, size, &other.path) &&
+           write_access(&writer, &other, size);
+}

@@ -1,0 +1,81 @@
+#include "whystall/naming.h"
+
+#include "expression.h"
+#include "whystall/shared.h"
+
+#include <string.h>
+
+enum { LONGEST_NAME = 200 };
+
+// A member of an anonymous struct or union belongs to the struct around it.
+static const struct step *owner_of(const struct function_debug *debug, const struct path *path,
+                                   const struct step *field)
+{
+    while (!debug->types[field->type].name && field > path->steps && field[-1].member)
+        field--;
+    return field;
+}
+
+static void name_field(struct access_name *name, const struct function_debug *debug,
+                       const struct path *path, uint64_t size, struct arena *arena)
+{
+    const struct step *field = path_field(debug, path, size);
+    if (!field)
+        return;
+    const struct step *owner = owner_of(debug, path, field);
+    const char *type = debug->types[owner->type].name ? debug->types[owner->type].name : "struct";
+    // The arguments of a template can run to pages.
+    int length = (int)MIN(strcspn(type + (type[0] != '\0'), "<") + 1, LONGEST_NAME);
+    name->field =
+        arena_format(arena, "%.*s.%.*s", length, type, LONGEST_NAME, member_name(field->member));
+    name->type = owner->type;
+    name->offset = owner->offset;
+}
+
+static void name_all(const struct facts *facts, struct access_name *items, struct arena *arena)
+{
+    const struct listing *listing = facts->values->flow->listing;
+    struct text text = {0};
+    for (uint32_t i = 0; i < listing->count; i++) {
+        const struct instruction *instruction = &listing->instructions[i];
+        struct site site = {listing->block_of[i], i};
+        uint64_t size = MAX(instruction->memory.size, 1);
+        struct access access;
+        if (!instruction_has_address(instruction) ||
+            !facts_access(facts, facts->values->addresses[i], site, size, &access))
+            continue;
+        name_field(&items[i], facts->debug, &access.path, size, arena);
+        text_clear(&text);
+        if (expression_write(facts, &access, site, size, &text) && text.length <= LONGEST_NAME)
+            items[i].expression = arena_string(arena, text_string(&text));
+    }
+    text_deinit(&text);
+}
+
+const struct access_names *name_accesses(const struct listing *listing,
+                                         const struct function_debug *debug)
+{
+    struct access_names *names = SHARED_NEW(struct access_names);
+    struct access_name *items = ARENA_NEW(shared_arena(names), struct access_name, listing->count);
+    for (size_t i = 0; i < listing->count; i++)
+        items[i].type = NO_INDEX;
+    *names = (struct access_names){items, listing->count};
+    shared_hold(names, debug);
+    if (!debug || !debug->place_count || !listing->count)
+        return names;
+
+    struct arena scratch = {0};
+    struct flow_graph flow;
+    struct places places;
+    struct values values;
+    struct facts facts;
+    flow_graph_init(&flow, listing, &scratch);
+    places_init(&places, &flow, debug);
+    values_init(&values, &places, &scratch);
+    facts_init(&facts, &values, &scratch);
+    name_all(&facts, items, shared_arena(names));
+    values_deinit(&values);
+    places_deinit(&places);
+    arena_deinit(&scratch);
+    return names;
+}

@@ -1,0 +1,235 @@
+// Keeps what each register and stack slot holds, and merges values where paths meet.
+#include "values.h"
+
+// In place of an index into `held`.
+enum { HELD_UNCHANGED, HELD_FORGOTTEN, FIRST_HELD };
+enum { MOST_HINTS_PER_NODE = 48, MOST_COPY_PASSES = 16, MOST_NODES = 1 << 20 };
+
+uint64_t slot_location(uint64_t frame_offset)
+{
+    return frame_offset << 8 | REGISTER_NONE;
+}
+
+struct value values_add_node(struct values *values, enum node_kind kind,
+                             const struct value *operands, uint32_t count)
+{
+    struct node node = {.kind = kind,
+                        .block = values->block,
+                        .instruction = values->instruction,
+                        .operand_count = count};
+    if (count)
+        node.operands = arena_copy(values->arena, operands, count, sizeof *operands);
+    VECTOR_PUSH(&values->nodes, node);
+    return (struct value){(uint32_t)values->nodes.count - 1, 1, 0};
+}
+
+static uint32_t held_in(const struct values *values, uint32_t block, uint64_t location)
+{
+    if (location < TRACKED_REGISTERS)
+        return values->registers[(size_t)block * TRACKED_REGISTERS + location];
+    const union map_value *slot = map_find(&values->slots, hash_combine(location, block));
+    return slot ? (uint32_t)slot->number : HELD_UNCHANGED;
+}
+
+static void set_held(struct values *values, uint32_t block, uint64_t location, uint32_t held)
+{
+    if (location < TRACKED_REGISTERS)
+        values->registers[(size_t)block * TRACKED_REGISTERS + location] = held;
+    else
+        map_insert(&values->slots, hash_combine(location, block), NULL)->number = held;
+}
+
+static uint32_t hold(struct values *values, struct value value)
+{
+    VECTOR_PUSH(&values->held, value);
+    return (uint32_t)values->held.count - 1;
+}
+
+void values_write(struct values *values, uint64_t location, struct value value)
+{
+    set_held(values, values->block, location, hold(values, value));
+}
+
+void values_forget(struct values *values, uint64_t location)
+{
+    set_held(values, values->block, location, HELD_FORGOTTEN);
+}
+
+// A merge gets its operands later, when all blocks have been read.
+static struct value read_in(struct values *values, uint32_t start, uint64_t location)
+{
+    const struct flow_block *blocks = values->flow->blocks;
+    uint32_t block = start, held = held_in(values, block, location);
+    while (held == HELD_UNCHANGED && blocks[block].predecessor_count == 1) {
+        block = blocks[block].predecessors[0];
+        held = held_in(values, block, location);
+    }
+    if (held < FIRST_HELD) {
+        bool merges = held == HELD_UNCHANGED && blocks[block].predecessor_count &&
+                      values->nodes.count < MOST_NODES;
+        struct value value = values_add_node(values, merges ? KIND_MERGE : KIND_OPAQUE, NULL, 0);
+        values->nodes.items[value.node].block = block;
+        values->nodes.items[value.node].location = location;
+        held = hold(values, value);
+        set_held(values, block, location, held);
+    }
+    set_held(values, start, location, held);
+    return values->held.items[held];
+}
+
+struct value values_read(struct values *values, uint64_t location)
+{
+    return read_in(values, values->block, location);
+}
+
+static void fill_merges(struct values *values)
+{
+    for (size_t i = 0; i < values->nodes.count; i++) {
+        struct node node = values->nodes.items[i];
+        if (node.kind != KIND_MERGE)
+            continue;
+        const struct flow_block *block = &values->flow->blocks[node.block];
+        node.operand_count = block->predecessor_count;
+        node.operands = ARENA_NEW(values->arena, struct value, node.operand_count);
+        for (uint32_t j = 0; j < node.operand_count; j++)
+            node.operands[j] = read_in(values, block->predecessors[j], node.location);
+        values->nodes.items[i] = node;
+    }
+}
+
+static struct value substitute(struct value value, struct value node)
+{
+    return value_plus(value_times(node, value.scale), value.offset);
+}
+
+static struct value without_copies(struct values *values, struct value value)
+{
+    struct node *nodes = values->nodes.items;
+    while (nodes[value.node].kind == KIND_COPY) {
+        // Shortening the chain on the way keeps later walks short.
+        struct value *source = nodes[value.node].operands;
+        if (nodes[source->node].kind == KIND_COPY)
+            *source = substitute(*source, nodes[source->node].operands[0]);
+        value = substitute(value, *source);
+    }
+    return value;
+}
+
+static bool values_equal(struct value left, struct value right)
+{
+    return left.node == right.node && left.scale == right.scale && left.offset == right.offset;
+}
+
+static bool turn_into_copy(struct values *values, uint32_t index)
+{
+    struct node *node = &values->nodes.items[index];
+    struct value self = {index, 1, 0}, only = self;
+    for (uint32_t i = 0; i < node->operand_count; i++) {
+        struct value operand = node->operands[i] = without_copies(values, node->operands[i]);
+        if (values_equal(operand, self) || values_equal(operand, only))
+            continue;
+        if (only.node != index || operand.node == index)
+            return false;
+        only = operand;
+    }
+    if (only.node == index)
+        return false;
+    node->kind = KIND_COPY;
+    node->operands[0] = only;
+    node->operand_count = 1;
+    return true;
+}
+
+static void remove_copies(struct values *values)
+{
+    bool changed = true;
+    for (int pass = 0; changed && pass < MOST_COPY_PASSES; pass++) {
+        changed = false;
+        uint32_t count = (uint32_t)values->nodes.count;
+        // Merges were made partly along the flow and partly against it.
+        for (uint32_t i = 0; i < count; i++) {
+            uint32_t index = pass % 2 ? i : count - 1 - i;
+            if (values->nodes.items[index].kind == KIND_MERGE)
+                changed |= turn_into_copy(values, index);
+        }
+    }
+    for (size_t i = 0; i < values->nodes.count; i++) {
+        struct node *node = &values->nodes.items[i];
+        for (uint32_t j = 0; j < node->operand_count; j++)
+            node->operands[j] = without_copies(values, node->operands[j]);
+    }
+    for (size_t i = 0; i < values->flow->listing->count; i++)
+        values->addresses[i] = without_copies(values, values->addresses[i]);
+}
+
+static bool repeats(const struct values *values, const struct hint *old, const struct hint *hint)
+{
+    const struct variable_place *left = old->variable.place, *right = hint->variable.place;
+    return left->name == right->name && left->type == right->type && left->scope == right->scope &&
+           old->variable.offset == hint->variable.offset && old->is_address == hint->is_address &&
+           values_equal(old->value, hint->value) &&
+           flow_dominates(values->flow, old->block, hint->block);
+}
+
+static void group_hints(struct values *values)
+{
+    struct node *nodes = values->nodes.items;
+    for (size_t i = 0; i < values->hints.count; i++) {
+        struct hint *hint = &values->hints.items[i];
+        hint->value = without_copies(values, hint->value);
+        nodes[hint->value.node].hint_count++;
+    }
+    uint32_t total = 0;
+    for (size_t i = 0; i < values->nodes.count; i++) {
+        nodes[i].first_hint = total;
+        total += MIN(nodes[i].hint_count, MOST_HINTS_PER_NODE);
+        nodes[i].hint_count = 0;
+    }
+    struct hint *grouped = memory_allocate(total, sizeof *grouped);
+    for (size_t i = 0; i < values->hints.count; i++) {
+        const struct hint *hint = &values->hints.items[i];
+        struct node *node = &nodes[hint->value.node];
+        bool wanted = node->kind != KIND_FIXED && node->hint_count < MOST_HINTS_PER_NODE;
+        for (uint32_t j = 0; wanted && j < node->hint_count; j++)
+            wanted = !repeats(values, &grouped[node->first_hint + j], hint);
+        if (wanted)
+            grouped[node->first_hint + node->hint_count++] = *hint;
+    }
+    VECTOR_DEINIT(&values->hints);
+    values->hints.items = grouped;
+    values->hints.count = values->hints.capacity = total;
+}
+
+void values_init(struct values *values, const struct places *places, struct arena *arena)
+{
+    const struct flow_graph *flow = places->flow;
+    *values = (struct values){
+        .flow = flow,
+        .places = places,
+        .arena = arena,
+        .addresses = ARENA_NEW(arena, struct value, flow->listing->count),
+        .registers = ARENA_NEW(arena, uint32_t, (size_t)flow->count * TRACKED_REGISTERS),
+        .block = flow->root,
+    };
+    while (values->nodes.count < FIXED_NODES)
+        values_add_node(values, KIND_FIXED, NULL, 0);
+    while (values->held.count < FIRST_HELD)
+        hold(values, value_constant(0));
+    for (uint32_t rank = 1; rank < flow->count; rank++) {
+        values->block = flow->order[rank];
+        if (values->block != flow->hub)
+            values_run_block(values);
+    }
+    fill_merges(values);
+    remove_copies(values);
+    group_hints(values);
+}
+
+void values_deinit(struct values *values)
+{
+    VECTOR_DEINIT(&values->nodes);
+    VECTOR_DEINIT(&values->hints);
+    VECTOR_DEINIT(&values->held);
+    map_deinit(&values->slots);
+    map_deinit(&values->sums);
+}
