@@ -5,7 +5,7 @@
 
 #include <fcntl.h>
 #include <gelf.h>
-#include <libdeflate.h>
+#include <isa-l/crc.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <sys/mman.h>
@@ -283,7 +283,7 @@ static uint32_t checksum_range(const struct elf_file *file, uint64_t offset, uin
         ssize_t got = pread(file->descriptor, buffer, MIN(left, sizeof buffer), (off_t)offset);
         if (got <= 0)
             break;
-        checksum = libdeflate_crc32(checksum, buffer, (size_t)got);
+        checksum = crc32_gzip_refl(checksum, buffer, (uint64_t)got);
         offset += (uint64_t)got;
         left -= (uint64_t)got;
     }
