@@ -24,6 +24,30 @@ static void read_address_index(struct catalog *catalog)
     }
 }
 
+static bool accept_supplement(void *context, int descriptor, enum path_origin origin)
+{
+    (void)origin;
+    struct dwarf_file *file = context, *found = dwarf_file_open(descriptor, false);
+    if (found && !found->container->supplement_path && found->container->supplement_id.size &&
+        memcmp(&found->container->supplement_id, &file->container->supplement_id,
+               sizeof(struct build_id)) == 0)
+        dwarf_file_set_supplement(file, found);
+    else
+        dwarf_file_destroy(found);
+    return file->supplement;
+}
+
+static void open_supplement(struct catalog *catalog)
+{
+    struct dwarf_file *file = catalog->file;
+    const char *path = file->container->supplement_path;
+    int descriptor = module_open_supplement(catalog->module, path, file->container->supplement_id);
+    dwarf_file_set_supplement(file, dwarf_file_open(descriptor, false));
+    // DWARF 5's kind has a checksum in place of a build ID.
+    if (!file->supplement)
+        search_debug_path(catalog->module, path, (struct file_judge){accept_supplement, file});
+}
+
 void catalog_open(struct catalog *catalog, struct module *module)
 {
     int descriptor = module_open_debug_file(module);
@@ -33,12 +57,8 @@ void catalog_open(struct catalog *catalog, struct module *module)
                                 .bias = module_debug_bias(module)};
     if (!catalog->file)
         return;
-    const struct container *container = catalog->file->container;
-    if (container->supplement_path) {
-        descriptor =
-            module_open_supplement(module, container->supplement_path, container->supplement_id);
-        dwarf_file_set_supplement(catalog->file, dwarf_file_open(descriptor, false));
-    }
+    if (catalog->file->container->supplement_path)
+        open_supplement(catalog);
     read_address_index(catalog);
 }
 

@@ -1,7 +1,7 @@
 // All the DWARF of one module: its debug file, with the dwz and split files that this refers to.
 #pragma once
 
-#include "unit_index.h"
+#include "definitions.h"
 #include "whystall/module.h"
 
 struct unit_span {

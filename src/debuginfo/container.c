@@ -48,8 +48,7 @@ static struct section_extent extent_of(const struct stored_file *file, const Elf
 {
     const struct section_extent none = {0};
     uint64_t file_size = (uint64_t)file->status.st_size;
-    if (header->sh_type == SHT_NOBITS || header->sh_offset > file_size ||
-        header->sh_size > file_size - header->sh_offset)
+    if (header->sh_offset > file_size || header->sh_size > file_size - header->sh_offset)
         return none;
     struct section_extent extent = {file, header->sh_offset, header->sh_size, header->sh_size,
                                     COMPRESSION_NONE};
@@ -84,9 +83,9 @@ static void read_supplement_link(struct container *container, const Elf64_Shdr *
     const char *path = cursor_string(&link);
     if (standard)
         cursor_uleb128(&link);
-    if (link.failed || !*path || link.left > sizeof container->supplement_id.bytes)
+    if (link.failed || link.left > sizeof container->supplement_id.bytes)
         return;
-    container->supplement_path = memory_copy_string(path);
+    container->supplement_path = *path ? memory_copy_string(path) : NULL;
     container->supplement_id.size = (uint8_t)link.left;
     memcpy(container->supplement_id.bytes, link.at, link.left);
 }
@@ -107,10 +106,12 @@ static bool read_headers(struct container *container, Elf *elf, bool split)
             continue;
         enum section_kind kind = kind_of(name, split);
         bool standard = strcmp(name, ".debug_sup") == 0;
-        if (kind != SECTION_COUNT)
+        if (kind != SECTION_COUNT && header->sh_type != SHT_NOBITS) {
             container->extents[kind] = extent_of(&container->file, header, name);
-        else if (standard || strcmp(name, ".gnu_debugaltlink") == 0)
+            container->damaged |= !container->extents[kind].file;
+        } else if (standard || strcmp(name, ".gnu_debugaltlink") == 0) {
             read_supplement_link(container, header, standard);
+        }
     }
     return true;
 }

@@ -28,9 +28,10 @@ struct container {
     struct stored_file file;
     uint16_t machine;
     bool unlinked; // Its addresses await relocation
+    bool damaged;  // A section had to be left out
     struct section_extent extents[SECTION_COUNT];
-    char *supplement_path; // Of the dwz file, or NULL
-    struct build_id supplement_id;
+    char *supplement_path;         // Of the dwz file, or NULL
+    struct build_id supplement_id; // With no path, this file is a supplement and that is its own
 };
 
 // Takes the descriptor, which may be -1. `split` selects the sections that end in ".dwo".

@@ -130,7 +130,8 @@ bool dwarf_file_is_damaged(const struct dwarf_file *file)
     for (size_t kind = 0; kind < SECTION_COUNT; kind++)
         if (file->sections[kind].damaged)
             return true;
-    return file->malformed || dwarf_file_is_damaged(file->supplement);
+    return file->malformed || (file->container && file->container->damaged) ||
+           dwarf_file_is_damaged(file->supplement);
 }
 
 void dwarf_file_trim(struct dwarf_file *file)
@@ -182,7 +183,8 @@ static bool scan_unit(struct dwarf_file *file)
         dwarf_next_unit(file->dwarf, offset, &unit.end, &header_size, &unit.version, NULL,
                         &unit.address_size, &unit.offset_size, NULL, NULL) != 0 ||
         unit.end > info->extent.size || unit.end <= offset ||
-        !dwarf_offdie(file->dwarf, offset + header_size, &root.die)) {
+        !dwarf_offdie(file->dwarf, offset + header_size, &root.die) ||
+        dwarf_tag(&root.die) == DW_TAG_invalid) {
         file->scanned_all = file->malformed = true;
         return false;
     }

@@ -24,6 +24,7 @@ struct unit {
     bool split_sought;
     struct line_table *lines;
     struct unit_index *index;
+    bool definitions_read;
 };
 
 struct dwarf_file {

@@ -26,6 +26,29 @@ bool entry_next_sibling(struct entry *entry)
     return dwarf_siblingof(&entry->die, &entry->die) == 0;
 }
 
+bool tag_is_struct(int tag)
+{
+    return tag == DW_TAG_structure_type || tag == DW_TAG_class_type || tag == DW_TAG_union_type;
+}
+
+bool tag_is_namespace(int tag)
+{
+    return tag == DW_TAG_namespace || tag == DW_TAG_module;
+}
+
+bool language_is_c(uint64_t language)
+{
+    return language == DW_LANG_C89 || language == DW_LANG_C || language == DW_LANG_C99 ||
+           language == DW_LANG_C11;
+}
+
+bool language_is_fortran(uint64_t language)
+{
+    return language == DW_LANG_Fortran77 || language == DW_LANG_Fortran90 ||
+           language == DW_LANG_Fortran95 || language == DW_LANG_Fortran03 ||
+           language == DW_LANG_Fortran08;
+}
+
 int entry_tag(struct entry *entry)
 {
     return dwarf_tag(&entry->die);

@@ -22,6 +22,11 @@ bool entry_next_sibling(struct entry *entry);
     for (bool more_children = entry_first_child(parent, child); more_children;                     \
          more_children = entry_next_sibling(child))
 
+bool tag_is_struct(int tag);
+bool tag_is_namespace(int tag);
+bool language_is_c(uint64_t language);
+bool language_is_fortran(uint64_t language);
+
 int entry_tag(struct entry *entry);
 bool entry_has(struct entry *entry, unsigned attribute);
 // A constant, a section offset or an index.

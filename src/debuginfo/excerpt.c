@@ -10,31 +10,12 @@ enum {
     WIDEST_FILLED_GAP = 4,
 };
 
-struct text_line {
-    const char *bytes;
-    size_t length;
-    bool wanted;
+struct choice {
+    const struct text_line *items;
+    size_t count;
+    bool *wanted;       // For each item
+    size_t first, last; // Of those wanted
 };
-
-// Item 0 is empty, so that an index is a line number.
-typedef VECTOR(struct text_line) text_lines;
-
-// Compilers end a line at LF, at CRLF and at a lone CR.
-static void split_lines(const char *at, const char *end, text_lines *lines)
-{
-    if (end - at >= 3 && memcmp(at, "\xef\xbb\xbf", 3) == 0)
-        at += 3;
-    VECTOR_PUSH(lines, (struct text_line){.bytes = ""});
-    while (at < end) {
-        const char *start = at;
-        while (at < end && *at != '\n' && *at != '\r')
-            at++;
-        VECTOR_PUSH(lines, (struct text_line){.bytes = start, .length = (size_t)(at - start)});
-        if (end - at >= 2 && at[0] == '\r' && at[1] == '\n')
-            at++;
-        at += at < end;
-    }
-}
 
 static size_t indent_of(const struct text_line *line)
 {
@@ -78,12 +59,21 @@ static bool leads_declaration(const struct text_line *line)
     return (isalpha((unsigned char)*first) || *first == '_') && !closes_block(line, SIZE_MAX);
 }
 
+static void want_line(struct choice *lines, size_t number)
+{
+    if (!number || number >= lines->count)
+        return;
+    lines->wanted[number] = true;
+    lines->first = MIN(lines->first, number);
+    lines->last = MAX(lines->last, number);
+}
+
 // DWARF does not say where a function ends, but its layout does.
-static void want_function(text_lines *lines, size_t first, size_t longest)
+static void want_function(struct choice *lines, size_t first, size_t longest)
 {
     if (!first || first >= lines->count)
         return;
-    struct text_line *items = lines->items;
+    const struct text_line *items = lines->items;
     size_t indent = indent_of(&items[first]), last = first;
     if (last_mark(&items[first]) != '}') {
         size_t limit = MIN(first + longest, lines->count);
@@ -93,16 +83,10 @@ static void want_function(text_lines *lines, size_t first, size_t longest)
             last = first;
     }
     for (size_t i = first - leads_declaration(&items[first - 1]); i <= last; i++)
-        items[i].wanted = true;
+        want_line(lines, i);
 }
 
-static void want_line(text_lines *lines, size_t number)
-{
-    if (number && number < lines->count)
-        lines->items[number].wanted = true;
-}
-
-static void choose_lines(const struct draft *draft, uint32_t file, text_lines *lines)
+static void choose_lines(const struct draft *draft, uint32_t file, struct choice *lines)
 {
     for (size_t i = 0; i < draft->scopes.count; i++) {
         const struct scope *scope = &draft->scopes.items[i];
@@ -114,12 +98,12 @@ static void choose_lines(const struct draft *draft, uint32_t file, text_lines *l
     for (size_t i = 0; i < draft->rows.count; i++)
         if (draft->rows.items[i].file == file)
             want_line(lines, draft->rows.items[i].line);
-    for (size_t number = 1, previous = 0; number < lines->count; number++) {
-        if (!lines->items[number].wanted)
+    for (size_t number = lines->first, previous = 0; number <= lines->last; number++) {
+        if (!lines->wanted[number])
             continue;
         if (previous && number - previous - 1 <= WIDEST_FILLED_GAP)
             while (++previous < number)
-                lines->items[previous].wanted = true;
+                lines->wanted[previous] = true;
         previous = number;
     }
 }
@@ -133,18 +117,20 @@ static const char *copy_line(const struct text_line *line, struct arena *arena)
     return text;
 }
 
-void take_excerpt(struct draft *draft, uint32_t file, const char *contents, size_t size)
+void take_excerpt(struct draft *draft, uint32_t file, const struct source_text *text)
 {
-    text_lines lines = {0};
+    struct choice lines = {.items = text->lines.items,
+                           .count = text->lines.count,
+                           .wanted = memory_allocate(text->lines.count, sizeof(bool)),
+                           .first = UINT32_MAX};
     VECTOR(struct source_line) kept = {0};
-    split_lines(contents, contents + size, &lines);
     choose_lines(draft, file, &lines);
-    for (uint32_t number = 1; number < lines.count; number++)
-        if (lines.items[number].wanted)
+    for (uint32_t number = (uint32_t)lines.first; number <= lines.last; number++)
+        if (lines.wanted[number])
             VECTOR_PUSH(
                 &kept, (struct source_line){number, copy_line(&lines.items[number], draft->arena)});
     draft->files.items[file].source.lines = VECTOR_COPY_TO_ARENA(&kept, draft->arena);
     draft->files.items[file].source.line_count = kept.count;
     VECTOR_DEINIT(&kept);
-    VECTOR_DEINIT(&lines);
+    free(lines.wanted);
 }

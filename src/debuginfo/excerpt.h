@@ -2,5 +2,6 @@
 #pragma once
 
 #include "draft.h"
+#include "source_text.h"
 
-void take_excerpt(struct draft *draft, uint32_t file, const char *contents, size_t size);
+void take_excerpt(struct draft *draft, uint32_t file, const struct source_text *text);

@@ -9,7 +9,8 @@ struct debug_reader {
     struct module *module;
     struct catalog catalog;
     struct frame_rules frame_rules;
-    uint32_t generation; // Of the module, when the catalog was opened
+    struct source_finder sources;
+    uint32_t generation; // Of the module, at the last read
 };
 
 struct debug_reader *debug_reader_create(struct module *module)
@@ -25,11 +26,12 @@ void debug_reader_destroy(struct debug_reader *reader)
         return;
     catalog_close(&reader->catalog);
     frame_rules_deinit(&reader->frame_rules);
+    source_finder_deinit(&reader->sources);
     shared_release(reader->module);
     free(reader);
 }
 
-static void refresh_catalog(struct debug_reader *reader)
+static void refresh(struct debug_reader *reader)
 {
     struct catalog *catalog = &reader->catalog;
     uint32_t generation = module_refresh(reader->module);
@@ -37,8 +39,10 @@ static void refresh_catalog(struct debug_reader *reader)
     if (!catalog->module || (incomplete && generation != reader->generation)) {
         catalog_close(catalog);
         catalog_open(catalog, reader->module);
-        reader->generation = generation;
     }
+    if (generation != reader->generation)
+        source_finder_forget_absences(&reader->sources);
+    reader->generation = generation;
     if (catalog->file)
         dwarf_file_trim(catalog->file);
 }
@@ -120,7 +124,7 @@ const struct function_debug *debug_reader_read(struct debug_reader *reader,
                                .parent = NO_INDEX,
                                .call_file = NO_INDEX,
                                .file = NO_INDEX});
-    refresh_catalog(reader);
+    refresh(reader);
     const char *missing_split = NULL;
     if (reader->catalog.file)
         missing_split = read_dwarf(reader, &draft, details & DEBUG_TYPES);
@@ -128,7 +132,7 @@ const struct function_debug *debug_reader_read(struct debug_reader *reader,
         read_jit_lines(&draft, reader->module);
     debug->missing = explain_missing_dwarf(&draft, reader->module, missing_split);
     if (details & DEBUG_SOURCE) {
-        read_sources(&draft, reader->module);
+        read_sources(&reader->sources, &draft, reader->module);
         if (!debug->missing)
             debug->missing = explain_missing_source(&draft);
     }

@@ -1,6 +1,7 @@
 #include "scopes.h"
 
 #include "spans.h"
+#include "unit_index.h"
 
 struct scope_walk {
     struct draft *draft;

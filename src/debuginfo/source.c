@@ -8,17 +8,28 @@
 #include <limits.h>
 #include <unistd.h>
 
-enum { LARGEST_SOURCE = 64 << 20 };
-
-// From libiberty, whose package leaves out the header.
-void *md5_buffer(const char *buffer, size_t length, void *sum);
+// A search takes some thirty tries, and most functions share their headers.
+#define ABSENCE_LASTS (2 * NANOSECONDS_PER_SECOND)
 
 struct source_search {
+    struct source_finder *finder;
     struct draft *draft;
     struct draft_file *file;
     struct timespec built; // Zero if unknown
-    struct text contents;
+    struct source_text *text;
+    bool saw_candidate;
 };
+
+void source_finder_deinit(struct source_finder *finder)
+{
+    source_texts_deinit(&finder->texts);
+    map_deinit(&finder->absent);
+}
+
+void source_finder_forget_absences(struct source_finder *finder)
+{
+    map_clear(&finder->absent);
+}
 
 static struct timespec build_time(struct module *module)
 {
@@ -66,28 +77,55 @@ static bool mentions(const struct text *contents, const char *function)
     return *word && strcasestr(text_string(contents), word);
 }
 
-static bool has_sum(const struct text *contents, const uint8_t *wanted)
+// Whether two files have the same place relative to each other here as they had in the build.
+static bool moved_together(const char *path, const char *local_path, const char *other,
+                           const char *other_local_path)
 {
-    uint32_t sum[MD5_BYTES / sizeof(uint32_t)];
-    md5_buffer(text_string(contents), contents->length, sum);
-    return memcmp(sum, wanted, MD5_BYTES) == 0;
+    size_t shared = 0;
+    for (size_t i = 0; path[i] && path[i] == other[i]; i++)
+        if (path[i] == '/')
+            shared = i + 1;
+    if (!text_ends_with(local_path, path + shared))
+        return false;
+    size_t root = strlen(local_path) - strlen(path + shared);
+    return strncmp(local_path, other_local_path, root) == 0 &&
+           strcmp(other_local_path + root, other + shared) == 0;
+}
+
+// An included table or a header of macros declares no function, but it moves with its neighbours.
+static bool lies_with_found_file(struct source_search *search, const char *local_path)
+{
+    struct draft *draft = search->draft;
+    const char *path = path_simplify(search->file->source.path, &draft->scratch);
+    for (size_t i = 0; local_path && i < draft->files.count; i++) {
+        const struct source_file *other = &draft->files.items[i].source;
+        if (other->local_path &&
+            moved_together(path, local_path, path_simplify(other->path, &draft->scratch),
+                           other->local_path))
+            return true;
+    }
+    return false;
 }
 
 static bool read_candidate(struct source_search *search, int descriptor, enum path_origin origin)
 {
     struct draft_file *file = search->file;
     struct stat status;
-    text_clear(&search->contents);
-    if (fstat(descriptor, &status) != 0 || status.st_size > LARGEST_SOURCE ||
-        !system_read_descriptor(descriptor, (size_t)status.st_size, &search->contents))
+    search->saw_candidate = true;
+    if (fstat(descriptor, &status) != 0)
         return false;
-    bool proven = file->md5 && has_sum(&search->contents, file->md5);
-    if (origin == PATH_GUESSED && !proven && !mentions(&search->contents, file->witness))
+    search->text = source_texts_read(&search->finder->texts, descriptor, &status);
+    if (!search->text)
+        return false;
+    const char *local_path = local_path_of(descriptor, &status, search->draft);
+    bool proven = file->md5 && source_text_has_sum(search->text, file->md5);
+    if (origin == PATH_GUESSED && !proven && !mentions(&search->text->contents, file->witness) &&
+        !lies_with_found_file(search, local_path))
         return false;
     bool edited =
         file->md5 ? !proven : origin != PATH_DOWNLOADED && is_newer(status.st_mtim, search->built);
     file->source.status = edited ? SOURCE_EDITED : SOURCE_FOUND;
-    file->source.local_path = local_path_of(descriptor, &status, search->draft);
+    file->source.local_path = local_path;
     return true;
 }
 
@@ -98,14 +136,23 @@ static bool accept_source(void *search, int descriptor, enum path_origin origin)
     return accepted;
 }
 
-void read_sources(struct draft *draft, struct module *module)
+void read_sources(struct source_finder *finder, struct draft *draft, struct module *module)
 {
-    struct source_search search = {.draft = draft, .built = build_time(module)};
+    if (!draft->files.count)
+        return;
+    struct source_search search = {.finder = finder, .draft = draft, .built = build_time(module)};
+    uint64_t now = system_now();
     for (uint32_t i = 0; i < draft->files.count; i++) {
         search.file = &draft->files.items[i];
+        search.saw_candidate = false;
+        uint64_t key = hash_string(0, search.file->source.path);
+        const union map_value *sought = map_find(&finder->absent, key);
+        if (sought && now - sought->number < ABSENCE_LASTS)
+            continue;
         if (search_source_path(module, search.file->source.path,
                                (struct file_judge){accept_source, &search}))
-            take_excerpt(draft, i, text_string(&search.contents), search.contents.length);
+            take_excerpt(draft, i, search.text);
+        else if (!search.saw_candidate)
+            map_insert(&finder->absent, key, NULL)->number = now;
     }
-    text_deinit(&search.contents);
 }

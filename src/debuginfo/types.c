@@ -30,13 +30,6 @@ static uint64_t dimension_length(struct entry *subrange, bool from_one)
     return upper + 1 - number_or(subrange, DW_AT_lower_bound, from_one);
 }
 
-static bool is_fortran(uint64_t language)
-{
-    return language == DW_LANG_Fortran77 || language == DW_LANG_Fortran90 ||
-           language == DW_LANG_Fortran95 || language == DW_LANG_Fortran03 ||
-           language == DW_LANG_Fortran08;
-}
-
 static uint32_t read_array(struct type_reader *reader, struct entry *array)
 {
     // This is a descriptor, whose layout DWARF does not give.
@@ -44,7 +37,7 @@ static uint32_t read_array(struct type_reader *reader, struct entry *array)
         return NO_INDEX;
     uint64_t lengths[MOST_DIMENSIONS] = {0};
     size_t count = 0;
-    bool fortran = is_fortran(array->unit->language);
+    bool fortran = language_is_fortran(array->unit->language);
     struct entry child;
     FOR_EACH_CHILD(array, &child)
     {
@@ -148,11 +141,9 @@ static uint32_t read_type(struct type_reader *reader, struct entry *entry, const
 static uint32_t read_declared_struct(struct type_reader *reader, struct entry *declaration,
                                      struct type type)
 {
-    struct catalog *catalog = reader->draft->catalog;
     struct entry definition;
-    if (type.name &&
-        definitions_find(&catalog->definitions, catalog->file, type.name, &definition) &&
-        definition.die.addr != declaration->die.addr)
+    if (definitions_find_struct(reader->draft->catalog, declaration, reader->distance <= 1,
+                                &definition))
         return read_type(reader, &definition, NULL);
     return add_type(reader, type);
 }

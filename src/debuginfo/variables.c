@@ -163,10 +163,10 @@ static void add_global_at(struct global_search *search, uint64_t address)
     if (symbol)
         map_insert(&search->seen, symbol->address, &is_new);
     struct entry variable;
+    struct catalog *catalog = reader->draft->catalog;
     if (!is_new ||
-        (!unit_global_at(reader->unit, symbol->address + (uint64_t)reader->draft->catalog->bias,
-                         &variable) &&
-         !unit_global_named(reader->unit, symbol->name, &variable)))
+        !definitions_find_global(catalog, reader->unit, symbol->address + (uint64_t)catalog->bias,
+                                 symbol->name, &variable))
         return;
     struct variable_place place = describe(reader, &variable, 0);
     const struct code_range *last = &code->ranges[code->range_count - 1];
