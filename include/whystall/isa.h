@@ -43,7 +43,8 @@ enum cost {
 
 // What is needed to run address arithmetic forward and backward: `destination` becomes `left`
 // combined with `right`. A move copies `right`: a load is a move from memory, and a store a move to
-// it. An indirect jump or call has its target in `right`.
+// it. An indirect jump or call has its target in `right`. A branch that tests a register itself,
+// such as cbz, is also a compare or a test, and leaves the flags alone.
 enum operation {
     OPERATION_OTHER,
     OPERATION_MOVE,
@@ -60,6 +61,7 @@ enum operation {
     OPERATION_COMPARE, // Sets the flags by left - right
     OPERATION_TEST,    // Sets the flags by left & right
     OPERATION_SELECT,  // `right` if `condition` holds, otherwise `left`
+    OPERATION_MULTIPLY_ADD, // left * right + second
 };
 
 enum condition {
@@ -109,6 +111,7 @@ struct instruction {
     int64_t immediate;
     struct memory_operand memory;
     struct operand destination, left, right;
+    struct operand second; // ldp, stp: the other register, whose slot follows the first one's
     uint8_t size;
     uint8_t flow, cost, operation, condition; // The enums above
     bool fuses_with_branch;                   // If a conditional branch follows

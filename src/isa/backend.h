@@ -12,7 +12,7 @@ struct isa_backend {
     struct calling_convention convention;
 };
 
-extern const struct isa_backend x86_backend;
+extern const struct isa_backend x86_backend, aarch64_backend;
 
 #define REGISTER_RANGE(first, count) ((REGISTER_BIT(count) - 1) << (first))
 

@@ -5,6 +5,8 @@ static const struct isa_backend *backend_of(enum architecture architecture)
     switch (architecture) {
     case ARCHITECTURE_X86_64:
         return &x86_backend;
+    case ARCHITECTURE_AARCH64:
+        return &aarch64_backend;
     default:
         return NULL;
     }

@@ -1,5 +1,6 @@
-// disassemble x86-64|aarch64 FILE ADDRESS decodes a file of raw code, and prints for each
-// instruction its address, flow, cost, access (load, store), target and text.
+// disassemble x86-64|aarch64 FILE ADDRESS decodes a file of raw code. It prints a line for each
+// instruction, with tabs between its address, cost, access, target, displacement, the step of its
+// base, the registers that it reads and writes, and its text.
 #include "whystall/isa.h"
 #include "whystall/system.h"
 
@@ -10,20 +11,22 @@
 
 static void print_registers(enum architecture architecture, register_set registers)
 {
-    for (unsigned number = 0; number < REGISTER_COUNT; number++) {
-        if (registers & REGISTER_BIT(number))
-            printf("%s ", isa_register_name(architecture, (uint8_t)number, SYNTAX_INTEL).text);
+    for (uint8_t number = 0; registers; number++, registers >>= 1) {
+        if (registers & 1)
+            printf("%s ", isa_register_name(architecture, number, SYNTAX_INTEL).text);
     }
     putchar('\t');
 }
 
 int main(int argc, char **argv)
 {
+    static const char *const costs[] = {"cheap",  "multiply", "long",     "atomic",   "system",
+                                        "string", "nop",      "prefetch", "undecoded"};
     struct text code = {0}, line = {0};
     if (argc != 4 || !system_read_file(argv[2], SIZE_MAX / 2, &code))
         return 2;
     enum architecture architecture =
-        strcmp(argv[1], "aarch64") ? ARCHITECTURE_X86_64 : ARCHITECTURE_AARCH64;
+        strcmp(argv[1], "aarch64") == 0 ? ARCHITECTURE_AARCH64 : ARCHITECTURE_X86_64;
     uint64_t start = strtoull(argv[3], NULL, 0);
     struct instruction instruction;
     for (size_t offset = 0; offset < code.length; offset += instruction.size) {
@@ -32,10 +35,9 @@ int main(int argc, char **argv)
         text_clear(&line);
         isa_format(architecture, bytes, instruction.size, start + offset, SYNTAX_ATT, &line);
         const struct memory_operand *memory = &instruction.memory;
-        printf("%" PRIx64 "\t%s\t%s%s\t%" PRIx64 "\t%" PRId64 "\t", instruction.address,
-               instruction.cost == COST_UNDECODED ? "undecoded" : "", memory->loads ? "load" : "",
-               memory->stores ? "store" : "", instruction.target,
-               memory->displacement ? memory->displacement : memory->base_step);
+        printf("%" PRIx64 "\t%s\t%s%s\t%" PRIx64 "\t%" PRId64 "\t%d\t", instruction.address,
+               costs[instruction.cost], memory->loads ? "load" : "", memory->stores ? "store" : "",
+               instruction.target, memory->displacement, memory->base_step);
         print_registers(architecture, instruction.reads);
         print_registers(architecture, instruction.writes);
         puts(text_string(&line));
