@@ -12,8 +12,9 @@ static const struct template templates[] = {
     {0x3f208c00, 0x38200000, "ldO(23 |a)(22 |l)B S, T, [<s5>]"},
     {0x3f20fc00, 0x38208000, "swp(23 |a)(22 |l)B S, T, [<s5>]"},
     {0x3fa07c00, 0x08a07c00, "cas(22 |a)(15 |l)B S, T, [<s5>]"},
-    {0xbfa17c01, 0x08207c00, "casp(22 |a)(15 |l) "
-                             "(30 <w16>, <w16+1>, <w0>, <w0+1>|<x16>, <x16+1>, <x0>, <x0+1>), [<s5>]"},
+    {0xbfa17c01, 0x08207c00,
+     "casp(22 |a)(15 |l) "
+     "(30 <w16>, <w16+1>, <w0>, <w0+1>|<x16>, <x16+1>, <x0>, <x0+1>), [<s5>]"},
     {0x3ffffc00, 0x38bfc000, "ldaprB T, [<s5>]"},
     {0x3fbffc00, 0x089f7c00, "(22 stllr|ldlar)B T, [<s5>]"},
     {0x3fa00c00, 0x19000000, "(22 stlur|ldapur)B T, [<s5><o12:9>]"},
@@ -38,13 +39,16 @@ static const struct template templates[] = {
     {0xfffffc00, 0x9adf1000, "irg <s0>, <s5>"},
     {0xffe0fc00, 0x9ac01000, "irg <s0>, <s5>, <x16>"},
     {0xffe0fc00, 0x9ac01400, "gmi <x0>, <s5>, <x16>"},
+    {0xffe0fc1f, 0xbac0001f, "cmpp <s5>, <s16>"},
     {0xdfe0fc00, 0x9ac00000, "subp(29 |s) <x0>, <s5>, <s16>"},
     {0xbfc0c000, 0x91800000, "(30 add|sub)g <s0>, <s5>, #<u16:6*16>, #<u10:4>"},
     {0xffe00c00, 0xd9600000, "ldg <x0>, [<s5><o12:9*16>]"},
-    {0xff200000, 0xd9200000, "st(22 |z|2|z2)g <s0>, "
-                             "[<s5>(10 ?|], #<i12:9*16>|<o12:9*16>]|, #<i12:9*16>]!)"},
-    {0xfe400000, 0x68000000, "stgp <x0>, <x10>, "
-                             "[<s5>(23 ?|], #<i15:7*16>|<o15:7*16>]|, #<i15:7*16>]!)"},
+    {0xff200000, 0xd9200000,
+     "st(22 |z|2|z2)g <s0>, "
+     "[<s5>(10 ?|], #<i12:9*16>|<o12:9*16>]|, #<i12:9*16>]!)"},
+    {0xfe400000, 0x68000000,
+     "stgp <x0>, <x10>, "
+     "[<s5>(23 ?|], #<i15:7*16>|<o15:7*16>]|, #<i15:7*16>]!)"},
     {0xffffffe0, 0xd50b7460, "dc gva, <x0>"},
     {0xffffffe0, 0xd50b7480, "dc gzva, <x0>"},
     {0xfbe00c00, 0x19c00400, "set(26 |g)(14 p|m|e)(12 |t|n|tn) [<x0>]!, <x5>!, <x16>"},
@@ -64,13 +68,13 @@ static const struct template templates[] = {
     {0xbf20ec00, 0x2e00e400, "fcadd D.A, N.A, M.A, #(12 90|270)"},
     {0xffc08000, 0xce000000, "(21 eor3|bcax) D.16b, N.16b, M.16b, v<v10>.16b"},
     {0xffe00000, 0xce800000, "xar D.2d, N.2d, M.2d, #<u10:6>"},
-    {0xffe0f000, 0xce608000, "(10 sha512h q<v0>, q<v5>|sha512h2 q<v0>, q<v5>|"
-                             "sha512su1 D.2d, N.2d|rax1 D.2d, N.2d), M.2d"},
+    {0xffe0f000, 0xce608000,
+     "(10 sha512h q<v0>, q<v5>|sha512h2 q<v0>, q<v5>|"
+     "sha512su1 D.2d, N.2d|rax1 D.2d, N.2d), M.2d"},
     {0xfffffc00, 0xcec08000, "sha512su0 D.2d, N.2d"},
 
     // Half precision, and newer conversions
-    {0xffe00c00, 0x1ee00800,
-     "f(12 mul|div|add|sub|max|min|maxnm|minnm|nmul) h<v0>, h<v5>, h<v16>"},
+    {0xffe00c00, 0x1ee00800, "f(12 mul|div|add|sub|max|min|maxnm|minnm|nmul) h<v0>, h<v5>, h<v16>"},
     {0xffc00000, 0x1fc00000, "f(21 |n)m(15 add|sub) h<v0>, h<v5>, h<v16>, h<v10>"},
     {0xfffe7c00, 0x1ee04000, "f(15 mov|abs|neg|sqrt) h<v0>, h<v5>"},
     {0xffe0fc07, 0x1ee02000, "fcmp(4 |e) h<v5>, (3 h<v16>|#0.0)"},

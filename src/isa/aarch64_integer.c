@@ -212,10 +212,9 @@ static bool decode_two_sources(uint32_t word, struct instruction *instruction)
         return false;
     set_result(word, flag(word, 29), code == IRG, instruction);
     bool tags = code == SUBP || code == IRG || code == GMI;
-    aarch64_set_sources(instruction, operations[code],
-                        tags ? general_or_stack(word, RN, 8) : general(word, RN),
-                        code == SUBP || code == PACGA ? general_or_stack(word, RM, 8)
-                                                      : general(word, RM));
+    aarch64_set_sources(
+        instruction, operations[code], tags ? general_or_stack(word, RN, 8) : general(word, RN),
+        code == SUBP || code == PACGA ? general_or_stack(word, RM, 8) : general(word, RM));
     if (code == UDIV || code == SDIV)
         instruction->cost = COST_LONG;
     else if (code >= PACGA)

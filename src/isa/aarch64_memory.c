@@ -224,7 +224,8 @@ static bool decode_structures(uint32_t word, struct instruction *instruction)
         uint32_t scale = field(word, 14, 2);
         count = flag(word, 13) * 2U + flag(word, 21) + 1;
         keeps_lanes = scale != REPLICATED;
-        size = 1U << (keeps_lanes ? scale + (scale == WORDS && flag(word, 10)) : field(word, 10, 2));
+        size =
+            1U << (keeps_lanes ? scale + (scale == WORDS && flag(word, 10)) : field(word, 10, 2));
     }
     register_set step = operand_bit(general_or_zero(word, RM, 8));
     if (flag(word, 23))

@@ -6,8 +6,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-
-
 struct expander {
     const struct template_table *table;
     uint32_t word;
@@ -72,9 +70,9 @@ static void fill_register(struct expander *expander, struct hole hole)
         print(expander, "p%u", number);
         number += REGISTER_FIRST_MASK;
     } else if (number != AARCH64_SP) {
-        print(expander, "%c%u", hole.kind == 'w' ? 'w' : 'x', number);
-    } else if (strchr("sb", hole.kind)) {
-        print(expander, "sp");
+        print(expander, "%c%u", strchr("wy", hole.kind) ? 'w' : 'x', number);
+    } else if (strchr("sby", hole.kind)) {
+        print(expander, hole.kind == 'y' ? "wsp" : "sp");
     } else {
         print(expander, "%czr", hole.kind == 'w' ? 'w' : 'x');
         return;
@@ -159,8 +157,8 @@ static void fill_hole(struct expander *expander, struct hole hole)
         expander->result->memory.scale = (uint8_t)(1U << hole.low);
         break;
     case 'e':
-        expander->invalid |=
-            field(expander->word, hole.low, hole.width) != field(expander->word, hole.addend, hole.width);
+        expander->invalid |= field(expander->word, hole.low, hole.width) !=
+                             field(expander->word, hole.addend, hole.width);
         break;
     case 'f':
         expander->result->writes |= FLAGS_BIT;

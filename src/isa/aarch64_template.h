@@ -3,9 +3,10 @@
 //
 //   (22 b|h|s|d)  The choice that the field at bit 22 makes; as wide as the choices need
 //   ?             No instruction has this encoding: try the next template
-//   <x5>          A register by the field at bit 5: x, w, s (x or sp), z, v (its number only), p,
-//                 or g (a predicate of three bits). <=x5> is written and <+x5> is also read.
-//                 <z0+1> is the next register, and <z16:3> has three bits
+//   <x5>          A register by the field at bit 5: x, w, s (x or sp), y (w or wsp), z, v (its
+//   number
+//                 only), p, or g (a predicate of three bits). <=x5> is written, and <+x5> is also
+//                 read. <z0+1> is the next register, and <z16:3> has three bits
 //   <i16:5*4>     The signed (i) or unsigned (u) field of 5 bits at bit 16, times 4
 //   <o16:4*2>     The same after ", #", or nothing if it is 0: signed (o), unsigned (q), or in
 //                 vectors (l), where a width of 9 takes its low bits from bit 10
@@ -25,7 +26,8 @@
 // No sample tells the length of an SVE vector, so sizes and offsets assume the shortest.
 enum { SHORTEST_VECTOR = 16 };
 
-struct template {
+struct template
+{
     uint32_t mask, value;
     const char *text;
 };

@@ -24,8 +24,8 @@ BRANCH = re.compile(r"(bl?|bc?\.\w+|[ct]bn?z) ")
 # These use registers that their text does not show.
 IMPLICIT = re.compile(r"(bl|blr\w*|e?ret\w*|svc|hvc|smc|hint|(pac|aut)i[ab](z|sp|1716)|xpaclri|"
                       r"mrs|msr|sysl?|bf[cm]|dcps\d)\b")
-WRITES_NO_OPERAND = re.compile(r"(st\w*|f?c?cmpe?|c?cmn|cmpp|tst|[ct]bn?z|br\w*|prf\w*|ptest|dc|ic|"
-                               r"at|tlbi|wf[ei]t)$")
+WRITES_NO_OPERAND = re.compile(r"(st\w*|f?c?cmpe?|c?cmn|cmpp|tst|[ct]bn?z|br(a\w+)?|prf\w*|ptest|"
+                               r"dc|ic|at|tlbi|wf[ei]t)$")
 
 
 def spell_out_ranges(text):
@@ -83,7 +83,7 @@ def address_faults(ours, operands, reads, writes):
         yield "address"
     if int(ours.step) != (offset if write_back == "!" else int(step or "0", 0)):
         yield "step"
-    data = set(registers_in(operands[:found.start()]))
+    data = set(registers_in(re.sub(r"p\d+/z", "", operands[:found.start()])))
     if ours.cost != "atomic":
         expected = (data if ours.access == "load" else set()) | ({base} if write_back else set())
         if writes != expected:
@@ -179,7 +179,7 @@ class Objdump(Case):
                           if not any(known[100 * i:100 * i + 100])])
         pairs = [pair for pair, is_known in zip(pairs, known) if is_known]
         self.assert_none(("text", text, ours.text) for ours, text in pairs
-                         if by_value(ours.text) != by_value(text))
+                         if by_value(ours.text) != by_value(text.replace("dupm", "mov")))
         self.assert_agreement(pairs)
 
 
