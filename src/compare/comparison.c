@@ -16,7 +16,7 @@ static const struct event *event_of(const struct summary *summary)
 
 static bool is_whole_run(const struct summary *summary)
 {
-    return summary->run->launched && summary->filter.window == WINDOW_ALL;
+    return summary->run->ran_to_end && summary->filter.window == WINDOW_ALL;
 }
 
 static bool have_one_unit(const struct event *a, const struct event *b)

@@ -90,6 +90,8 @@ static void print_function_changes(struct page *page, const struct comparison *c
 static void print_finding_change(struct page *page, const struct finding_change *change)
 {
     const struct ranked_finding *side = change->after ? change->after : change->before;
+    if (!side)
+        return;
     const struct finding *finding = side->finding;
     page_format(page, "%*s%*s%*s  ", SHARE_WIDTH,
                 change->before ? percent_text(change->before->percent).text : "", SHARE_WIDTH,

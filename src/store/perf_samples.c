@@ -297,6 +297,7 @@ static void describe_target(const struct perf_samples *samples, struct run *run)
     run->system_wide = samples->header->system_wide && samples->several_processes;
     run->launched = samples->launched_pid && first->enable_on_exec;
     run->system_wide &= !run->launched;
+    run->ran_to_end = run->launched && samples->launched_exited;
     int32_t pid = run->launched ? samples->launched_pid : samples->first_pid;
     const union map_value *name = map_find(&samples->name_by_pid, (uint32_t)pid);
     bool has_one_target = run->launched || !samples->several_processes;

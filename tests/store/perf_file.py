@@ -38,11 +38,12 @@ class Event:
     fields: int = USUAL_FIELDS
     read_format: int = 0
     flags: int = 0
+    user_registers: int = 0
 
     def attributes(self) -> bytes:
         start = halves(self.type, 128) + words(self.config, 1000, self.fields, self.read_format,
                                                self.flags | SAMPLE_ID_ALL)
-        return start.ljust(128, b"\0")
+        return (start.ljust(80, b"\0") + words(self.user_registers)).ljust(128, b"\0")
 
 
 def record(kind: int, body: bytes = b"", misc: int = 2) -> bytes:

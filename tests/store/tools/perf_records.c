@@ -40,6 +40,6 @@ int main(int count, char **arguments)
     printf("machine\t%d\t%u\t%" PRIu64 "\t%" PRIu64 "\t%" PRIu64 "\n", run.machine.architecture,
            run.machine.line_bytes, run.machine.l1_bytes, run.machine.l2_bytes,
            run.machine.l3_bytes);
-    printf("run\t%s\t%" PRIu64 "\t%d\n", run.name, run.lost_samples, run.launched);
+    printf("run\t%s\t%" PRIu64 "\t%d\n", run.name, run.lost_samples, run.ran_to_end);
     return 0;
 }

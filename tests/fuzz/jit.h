@@ -1,0 +1,21 @@
+// What the two targets for JIT compilers' files share.
+#pragma once
+
+#include "fuzz.h"
+
+#include "binary/jit_loads.h"
+
+// Small, so that loads are evicted too.
+enum { JIT_BUDGET_BYTES = 4096 };
+
+static inline void load_symbol(struct jit_loads *loads, const struct jit_symbol *symbol,
+                               struct arena *arena)
+{
+    require(symbol->size && symbol->size <= MAX_JIT_CODE_BYTES &&
+            symbol->address + symbol->size > symbol->address);
+    struct jit_load *load = jit_loads_add(loads, symbol);
+    load->samples = symbol->size % 3;
+    require(jit_loads_named(loads, symbol->address + symbol->size - 1, 1) == load);
+    const char *name = jit_readable_name(load->name, arena);
+    touch(name, strlen(name));
+}

@@ -1,0 +1,68 @@
+"""Writes the first inputs of each fuzz target: seeds.py FOLDER."""
+
+import sys
+from pathlib import Path
+
+from store import perf_file as pf
+
+STORE = Path(__file__).resolve().parent.parent / "store"
+NAMES = ["JS:*tick /app/main.js:3:14", "LazyCompile:~ /a.js:1", "long a.B.run(int[], int)",
+         "Lpkg/Type;method([II)J", "py::spin:/a.py", "_ZN3app5Table4findIlEEPKvT_",
+         "_RNvCs1234_4core3run", "_ZN4core3ptr4read17h0123456789abcdefE"]
+
+
+def perf_data() -> list[bytes]:
+    features = {pf.ARCHITECTURE: pf.string("x86_64"), pf.BUILD_IDS: pf.build_id("/a", b"\1" * 20),
+                pf.CACHES: pf.caches((1, "Data", "48K"), (2, "Unified", "2048K")),
+                11: pf.halves(2) + pf.string("record") + pf.string("-a")}
+    process = pf.halves(pf.PID, pf.PID)
+    start = (pf.sideband(3, process + pf.padded("a")) + pf.mapping("/a")
+             + pf.sideband(10, process + pf.words(0x8000, 0x1000, 0, 1, 2, 3) + pf.halves(7, 2)
+                           + pf.padded("//anon"))
+             + pf.sideband(7, pf.halves(78, pf.PID, 78, pf.PID) + pf.words(1)))
+    end = (pf.sideband(2, pf.words(1, 30), 8) + pf.sideband(4, process * 2 + pf.words(9), 9)
+           + pf.END_OF_ROUND)
+    hybrid = [pf.Event(1, "cpu_core/cycles/"), pf.Event(2, "cpu_atom/cycles/")]
+    group = [pf.Event(n, fields=pf.USUAL_FIELDS | pf.READ | pf.CALLCHAIN,
+                      read_format=pf.READ_GROUP | pf.READ_ID) for n in (1, 2)]
+    # Raw data, branches, user registers and stack, weight and data source.
+    rich = [pf.Event(1, fields=pf.USUAL_FIELDS | 0xfc00, user_registers=7)]
+    rich_sample = (pf.halves(4, 0) + pf.words(1, 2, 3, 4) + pf.words(2, 5, 6, 7)
+                   + pf.words(16, 8, 9, 16) + pf.words(300, 0x1042))
+    files = []
+    for events, samples in [(hybrid, pf.sample(1, 2) + pf.sample(2, 3)),
+                            (group, pf.sample(1, 2, 1, pf.words(2, 90, 1, 4, 2, 2, 0x1007, 8))),
+                            (rich, pf.sample(1, 2, 1, rich_sample))]:
+        data = start + samples + end
+        files += [pf.file_form(events, data, features), pf.pipe_form(events, data, features),
+                  pf.file_form(events, pf.compressed(data, 200))]
+    return files
+
+
+def jitdump() -> list[bytes]:
+    def record(kind: int, body: bytes) -> bytes:
+        return pf.halves(kind, 16 + len(body)) + pf.words(5) + body
+
+    header = pf.halves(0x4a695444, 1, 40, 62, 0xdeadbeef, pf.PID) + pf.words(1, 0)
+    lines = record(2, pf.words(0x1000, 2) + pf.words(0x1000) + pf.halves(3, 0) + b"a.js\0"
+                   + pf.words(0x1002) + pf.halves(4, 0) + b"\xff\0")
+    move = record(1, pf.words(0, 0, 0x1000, 0x2000, 4, 1))
+    return [header + lines + record(0, pf.words(0, 0, 0x1000, 4, 1) + name.encode() + b"\0code")
+            + move for name in NAMES]
+
+
+def perf_map() -> list[bytes]:
+    lines = [f"{0x1000 + 24 * index:x} 0x20 {name}\n".encode() for index, name in enumerate(NAMES)]
+    return [*lines, b"".join(lines) + b"2000 1"]
+
+
+def recording() -> list[bytes]:
+    return [path.read_bytes() for path in sorted(STORE.glob("*.rec"))]
+
+
+if __name__ == "__main__":
+    for target in (recording, perf_data, jitdump, perf_map):
+        folder = Path(sys.argv[1], target.__name__)
+        folder.mkdir(parents=True, exist_ok=True)
+        for number, seed in enumerate(target()):
+            (folder / f"seed-{number}").write_bytes(seed)
