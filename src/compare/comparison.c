@@ -34,7 +34,7 @@ static struct noise noise_of(const struct comparison *comparison, size_t test_co
 // The name without what the compiler adds to a clone, which can differ from build to build.
 static uint64_t hash_plain_name(uint64_t hash, const char *name)
 {
-    static const char *const suffixes[] = {".isra", ".constprop", ".part", ".lto_priv",
+    static const char *const suffixes[] = {".isra", ".constprop", ".part",  ".lto_priv",
                                            ".llvm", ".__uniq",    " [clone"};
     size_t length = strlen(name);
     for (size_t i = 0; i < COUNT_OF(suffixes); i++) {

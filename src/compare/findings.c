@@ -110,7 +110,8 @@ static bool is_notable(const struct candidate *candidate, int side, const struct
     // With no analysis to go by, its whole function must now be smaller than it was.
     blamed[side == BEFORE ? AFTER : BEFORE] = other->self[0];
     struct count whole = side == BEFORE ? noise->after : noise->before;
-    return 100 * (double)other->self[0].weight < candidate->ranked->percent * (double)whole.weight &&
+    return 100 * (double)other->self[0].weight <
+               candidate->ranked->percent * (double)whole.weight &&
            noise_exceeded(noise, blamed[BEFORE], blamed[AFTER]);
 }
 

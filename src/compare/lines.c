@@ -44,7 +44,8 @@ static struct lines collect(const struct annotation *annotation)
         if (!row || !row->line || row->file == NO_INDEX)
             continue;
         bool added = false;
-        union map_value *slot = map_insert(&index_of, (uint64_t)row->file << 32 | row->line, &added);
+        union map_value *slot =
+            map_insert(&index_of, (uint64_t)row->file << 32 | row->line, &added);
         if (added) {
             slot->number = lines.count;
             struct line line = {

@@ -35,6 +35,8 @@ static void write_run(struct json *json, const struct summary *summary)
     write_event(json, summary);
     json_open(json, "events", '[');
     for (size_t i = 0; i < run->event_count; i++) {
+        if (!event_is_reported(summary, i))
+            continue;
         json_open_on_one_line(json, NULL, '{');
         write_event_names(json, &run->events[i]);
         json_count(json, "samples", summary->event_totals[i].samples);

@@ -5,6 +5,21 @@ const struct event *event_in_column(const struct summary *summary, size_t column
     return &summary->run->events[summary->filter.events[column]];
 }
 
+bool event_is_reported(const struct summary *summary, size_t index)
+{
+    const struct event *events = summary->run->events;
+    bool repeats = events[index].source == EVENT_ESTIMATED || !summary->event_totals[index].samples;
+    for (size_t column = 0; column < summary->filter.event_count; column++) {
+        const struct event *shown = event_in_column(summary, column);
+        if (shown == &events[index])
+            return true;
+        repeats |= shown->stream == events[index].stream && shown->source != EVENT_ESTIMATED;
+    }
+    for (size_t i = 0; i < index; i++)
+        repeats |= events[i].stream == events[index].stream && events[i].source != EVENT_ESTIMATED;
+    return !repeats;
+}
+
 bool weighs_time(const struct event *event)
 {
     return event->kind == EVENT_TIME || event->source == EVENT_ESTIMATED;

@@ -4,6 +4,8 @@
 #include "whystall/report.h"
 
 const struct event *event_in_column(const struct summary *summary, size_t column);
+// A run also names events that could be viewed. Those count only if they were asked for.
+bool event_is_reported(const struct summary *summary, size_t index);
 bool weighs_time(const struct event *event);
 double percent_of_whole(struct count part, struct count whole);
 struct short_text percent_text(double percent);

@@ -55,7 +55,8 @@ static void print_events(struct page *page, const struct summary *summary)
     page_paragraph(page, 0, text_string(&text));
     text_clear(&text);
     for (size_t i = 0; i < run->event_count; i++) {
-        if (&run->events[i] == first || !summary->event_totals[i].samples)
+        if (&run->events[i] == first || !event_is_reported(summary, i) ||
+            run->events[i].stream == first->stream)
             continue;
         text_append(&text, text.length ? "; " : "Also: ");
         describe_event(&text, &run->events[i]);

@@ -4,7 +4,7 @@ list(TRANSFORM targets APPEND .c OUTPUT_VARIABLE sources)
 
 if(NOT WHYSTALL_SANITIZE MATCHES "fuzzer")
     # Never linked. It puts the targets under the same warnings and linters as the rest.
-    add_library(fuzz_check OBJECT ${sources} fuzz.c)
+    add_library(fuzz_check OBJECT ${sources} fuzz.c nowhere.c)
     target_link_libraries(fuzz_check PRIVATE test_flags)
     return()
 endif()
@@ -14,7 +14,7 @@ set(src ${PROJECT_SOURCE_DIR}/src)
 set(modules analysis base compare isa listing naming profile record report store summary)
 list(TRANSFORM modules REPLACE ".+" "${src}/\\0/*.c")
 file(GLOB reached CONFIGURE_DEPENDS ${modules})
-add_library(fuzzed STATIC fuzz.c ${reached} ${src}/binary/jit_formats.c ${src}/binary/jit_loads.c
+add_library(fuzzed STATIC fuzz.c nowhere.c ${reached} ${src}/binary/jit_formats.c ${src}/binary/jit_loads.c
             ${src}/binary/demangle.c)
 target_include_directories(fuzzed PUBLIC ${PROJECT_SOURCE_DIR}/include ${src})
 target_link_libraries(fuzzed PUBLIC whystall_flags whystall_libraries)

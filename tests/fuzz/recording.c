@@ -46,12 +46,13 @@ static void take_debug(void *contents, const struct function_debug *debug)
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 {
-    struct contents contents = {.profile = profile_create((struct symbolizer){0}, HISTORY_WHOLE_RUN)};
+    struct contents contents = {.profile =
+                                    profile_create((struct symbolizer){0}, HISTORY_WHOLE_RUN)};
     struct run run = {0};
     struct error warning, error = {0};
     if (recording_read(as_file(bytes, size),
-                       (struct recording_sink){&contents, take_segment, take_code, take_debug}, &run,
-                       &warning, &error))
+                       (struct recording_sink){&contents, take_segment, take_code, take_debug},
+                       &run, &warning, &error))
         report_to_nowhere(contents.profile, &run,
                           (struct known_functions){&contents.codes, &contents.debugs});
     else

@@ -19,8 +19,8 @@ static void settle(const struct draw *draw, void *field, const void *value, size
 #define BELOW(field, limit) SET(field, below(draw, limit))
 #define ROWS(items, count, least)                                                                  \
     (SET(count, (least) + below(draw, 6)),                                                         \
-     (items) = draw->arena ? arena_allocate(draw->arena, count, sizeof(__typeof__(*(items))))      \
-                           : (items))
+     (items) =                                                                                     \
+         draw->arena ? arena_allocate(draw->arena, count, sizeof(__typeof__(*(items)))) : (items))
 #define NAME(field) draw_name(draw, (char *)(field), sizeof(field))
 
 // Of every length, and as often near the top of the range as near zero.

@@ -66,7 +66,7 @@ TEST(a_cut_gives_what_was_complete)
     write_drawn(7, 3);
     struct text whole = bytes_of_file("x.rec");
     size_t segments = 0;
-    for (size_t size = 0; size < whole.length; size += size + 90 > whole.length ? 1 : 61) {
+    for (size_t size = 0; size<whole.length; size += size + 90> whole.length ? 1 : 61) {
         replace_file("cut.rec", whole.bytes, size);
         struct read_back *read = read_back("cut.rec");
         assert_in_range(read->segments.count, segments, segments + 1);
@@ -260,11 +260,16 @@ TEST(only_the_globals_that_matter_are_kept)
                                    arena_format(shared_arena(table), "g%zu", i)};
     *table = (struct global_table){items, 1000};
     struct image image = {.key = 9, .mapping.path = "/a", .globals = table};
-    struct region region = {.mapping = {.pid = 1, .start = 0x10000, .size = 1 << 21}, .bias = 0x10000};
+    struct region region = {.mapping = {.pid = 1, .start = 0x10000, .size = 1 << 21},
+                            .bias = 0x10000};
     struct kept_sample sample = {.pid = 1, .registers = {1, {0x10000 + 5 * 16 + 3, 0x10000}}};
     const struct evidence_block *block = &(struct evidence_block){&sample, 1};
-    struct snapshot segment = {.images = &image, .image_count = 1, .regions = &region,
-                               .region_count = 1, .evidence = &block, .evidence_count = 1};
+    struct snapshot segment = {.images = &image,
+                               .image_count = 1,
+                               .regions = &region,
+                               .region_count = 1,
+                               .evidence = &block,
+                               .evidence_count = 1};
     struct label label = {.address = 70 * 16, .name = "g70"};
     struct function_code code = {.function.id = {1, 9}, .labels = &label, .label_count = 1};
 

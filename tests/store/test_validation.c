@@ -40,8 +40,27 @@ static void make_valid(void)
         .regions = {{.mapping.start = 16}, {.mapping.start = 32}},
         .block = {&v.sample, 1},
         .evidence = &v.block,
-        .segment = {1, 2, 0, 0, 0, v.images, v.functions, &v.location, v.frames, &v.thread, &v.cell,
-                    v.regions, &v.evidence, 2, 2, 1, MAX_STACK_DEPTH, 1, 1, 2, 1},
+        .segment = {1,
+                    2,
+                    0,
+                    0,
+                    0,
+                    v.images,
+                    v.functions,
+                    &v.location,
+                    v.frames,
+                    &v.thread,
+                    &v.cell,
+                    v.regions,
+                    &v.evidence,
+                    2,
+                    2,
+                    1,
+                    MAX_STACK_DEPTH,
+                    1,
+                    1,
+                    2,
+                    1},
         .ranges = {{16, 2, (const uint8_t *)"ab"}, {18, 2, (const uint8_t *)"cd"}},
         .labels = {{.address = 1}, {.address = 2}},
         .code = {{.id.key = 1}, ARCHITECTURE_X86_64, v.ranges, 2, v.labels, 2, NULL},
@@ -141,8 +160,9 @@ TEST(debug_information)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        TEST_IN_FOLDER(sound_values_pass), TEST_IN_FOLDER(runs), TEST_IN_FOLDER(segments),
-        TEST_IN_FOLDER(code), TEST_IN_FOLDER(debug_information),
+        TEST_IN_FOLDER(sound_values_pass), TEST_IN_FOLDER(runs),
+        TEST_IN_FOLDER(segments),          TEST_IN_FOLDER(code),
+        TEST_IN_FOLDER(debug_information),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
