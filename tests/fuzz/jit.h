@@ -14,7 +14,7 @@ static inline void load_symbol(struct jit_loads *loads, const struct jit_symbol 
     require(symbol->size && symbol->size <= MAX_JIT_CODE_BYTES &&
             symbol->address + symbol->size > symbol->address);
     struct jit_load *load = jit_loads_add(loads, symbol);
-    load->samples = symbol->size % 3;
+    load->samples = (uint32_t)(symbol->size % 3);
     require(jit_loads_named(loads, symbol->address + symbol->size - 1, 1) == load);
     const char *name = jit_readable_name(load->name, arena);
     touch(name, strlen(name));

@@ -33,7 +33,7 @@ static uint64_t any(struct draw *draw)
 
 static uint64_t below(struct draw *draw, uint64_t limit)
 {
-    return next_seeded(&draw->seed) % limit;
+    return next_seeded(&draw->seed) % MAX(limit, 1);
 }
 
 static uint32_t index_or_none(struct draw *draw, size_t count)
