@@ -302,9 +302,25 @@ static register_set run_instruction(struct values *values, const struct instruct
     return written;
 }
 
-static void hint_from_register(struct values *values, const struct variable_place *place)
+// A variable's span often starts just after the store that gave it its value.
+static void hint_from_slots(struct values *values, const struct variable_place *place,
+                            uint64_t frame_offset)
+{
+    uint64_t size = place_size(values->places->debug, place);
+    for (uint64_t at = 0; size <= 2 * (uint64_t)WORD && at < size; at += WORD) {
+        uint64_t location = slot_location(frame_offset + at);
+        if (values_written_here(values, location))
+            add_hint(values, values_read(values, location),
+                     (struct variable_part){place, place->piece_offset + at}, false);
+    }
+}
+
+static void hint_from_place(struct values *values, const struct variable_place *place)
 {
     struct value value = read_register(values, place->register_number);
+    if (place->kind == PLACE_MEMORY && is_slot(value) &&
+        place->start == values->flow->listing->instructions[values->instruction].address)
+        hint_from_slots(values, place, value.offset + (uint64_t)place->offset);
     add_hint(values, value_plus(value, (uint64_t)place->offset),
              (struct variable_part){place, place->piece_offset}, place->kind == PLACE_MEMORY);
 }
@@ -323,11 +339,11 @@ void values_run_block(struct values *values)
             const struct variable_place *place = places->items[i];
             if (place->start <= address && address < place->end &&
                 (place->start == address || (changed & REGISTER_BIT(place->register_number))))
-                hint_from_register(values, place);
+                hint_from_place(values, place);
         }
         changed = run_instruction(values, instruction);
         for (size_t i = 0; instruction->flow == FLOW_NEXT && i < places->count; i++)
             if (places->items[i]->start == end && places->items[i]->end == end)
-                hint_from_register(values, places->items[i]);
+                hint_from_place(values, places->items[i]);
     }
 }

@@ -54,19 +54,34 @@ static bool enter_element(struct walk *walk, uint32_t element, int64_t offset, u
     return descend(walk, element, within, stride, path);
 }
 
+// A class from a library may be only declared, and so have no size. It reaches to the next member.
+static bool covers(const struct function_debug *debug, const struct type *type,
+                   const struct member *member, uint64_t offset)
+{
+    if (offset < member->offset)
+        return false;
+    if (member->size || member->type == NO_INDEX || debug->types[member->type].kind != TYPE_STRUCT)
+        return offset - member->offset < member->size || member == open_end(debug, type);
+    for (size_t i = 0; i < type->member_count; i++) {
+        const struct member *other = &type->members[i];
+        if (other->offset <= offset && other->offset + other->size > member->offset)
+            return false;
+    }
+    return offset < type->size;
+}
+
 // Of several members that share the bytes, one counts if it alone is accessed whole. Otherwise the
 // path ends here, though the members may still agree on what kind of pointer this is.
 static bool enter_member(struct walk *walk, uint32_t index, uint64_t offset, uint64_t stride,
                          struct path *path)
 {
     const struct type *type = &walk->debug->types[index];
-    const struct member *open = open_end(walk->debug, type);
     struct path chosen, tried = *path;
     uint32_t fitting = 0, whole = 0, depth = path->count;
     bool agreed = true;
     for (size_t i = 0; i < type->member_count; i++) {
         const struct member *member = &type->members[i];
-        if (offset < member->offset || (offset - member->offset >= member->size && member != open))
+        if (!covers(walk->debug, type, member, offset))
             continue;
         tried.steps[depth] = (struct step){.member = member, .type = index, .offset = offset};
         tried.count = depth + 1;
@@ -99,11 +114,12 @@ static bool descend(struct walk *walk, uint32_t index, uint64_t offset, uint64_t
     const struct type *type = &walk->debug->types[index];
     if (type->kind == TYPE_ARRAY)
         return enter_element(walk, type->target, (int64_t)offset, stride, path);
-    if (type_has_members(type))
+    if (type->member_count)
         return enter_member(walk, index, offset, stride, path);
-    if (!offset && type->size == walk->size)
+    if (!offset && type->size == walk->size && !type_has_members(type))
         path->leaf = index;
-    return !stride;
+    // An empty base class shares its byte with a real member.
+    return !stride && !(type_has_members(type) && type->size);
 }
 
 bool path_find(const struct function_debug *debug, struct position position, uint64_t size,

@@ -50,6 +50,11 @@ void values_write(struct values *values, uint64_t location, struct value value)
     set_held(values, values->block, location, hold(values, value));
 }
 
+bool values_written_here(const struct values *values, uint64_t location)
+{
+    return held_in(values, values->block, location) >= values->first_held_here;
+}
+
 void values_forget(struct values *values, uint64_t location)
 {
     set_held(values, values->block, location, HELD_FORGOTTEN);
@@ -217,6 +222,7 @@ void values_init(struct values *values, const struct places *places, struct aren
         hold(values, value_constant(0));
     for (uint32_t rank = 1; rank < flow->count; rank++) {
         values->block = flow->order[rank];
+        values->first_held_here = (uint32_t)values->held.count;
         if (values->block != flow->hub)
             values_run_block(values);
     }

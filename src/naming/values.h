@@ -54,7 +54,7 @@ struct values {
     VECTOR(struct value) held;
     uint32_t *registers;
     struct map slots, sums;
-    uint32_t block, instruction;
+    uint32_t block, instruction, first_held_here;
 };
 
 // Reads the whole function.
@@ -68,6 +68,7 @@ struct value values_add_node(struct values *values, enum node_kind kind,
                              const struct value *operands, uint32_t count);
 struct value values_read(struct values *values, uint64_t location);
 void values_write(struct values *values, uint64_t location, struct value value);
+bool values_written_here(const struct values *values, uint64_t location);
 void values_forget(struct values *values, uint64_t location);
 void values_run_block(struct values *values);
 

@@ -1,0 +1,95 @@
+// The comments are read as in shapes.c.
+#include <atomic>
+#include <list>
+#include <map>
+#include <memory>
+#include <vector>
+
+#define PROBE __attribute__((noinline, used))
+
+struct Shape {
+    virtual long area() const = 0;
+    long id = 0;
+    virtual long serial() const;
+};
+struct Tagged {
+    long tag = 0, spare = 0;
+};
+struct Square : Shape, Tagged {
+    long side = 0;
+    long area() const override;
+};
+struct Order {
+    long price, amount;
+    std::atomic<long> views;
+    std::unique_ptr<Order> next;
+    std::vector<int> parts;
+};
+template <typename Value> struct Cell {
+    Value value;
+    Cell *below;
+};
+
+long Shape::serial() const
+{
+    return id; // field: Shape.id
+}
+
+long Square::area() const
+{
+    return side + tag + id; // field: Square.side Tagged.tag Shape.id says: this->tag
+}
+
+PROBE long virtual_call(const Shape *shape)
+{
+    return shape->area() + 1; // field: Shape._vptr
+}
+
+PROBE long in_vector(const std::vector<Order> &orders)
+{
+    long total = 0;
+    for (const Order &order : orders)
+        total += order.amount; // field: Order.amount
+    return total;
+}
+
+PROBE long in_list(const std::list<Order> &orders)
+{
+    long total = 0;
+    for (const Order &order : orders)
+        total += order.price; // field: Order.price
+    return total;
+}
+
+PROBE long by_index(const std::vector<Order *> &orders, size_t i)
+{
+    const Order *order = orders[i];
+    return order->amount; // field: Order.amount
+}
+
+PROBE void count_view(Order &order)
+{
+    order.views.fetch_add(1); // optimised: Order.views
+}
+
+PROBE long owned(const Order *order, long steps)
+{
+    while (steps--)
+        order = order->next.get(); // optimised: Order.next
+    return order->price;           // field: Order.price
+}
+
+PROBE long member_vector(const Order &order, size_t i)
+{
+    return order.parts[i]; // optimised: Order.parts
+}
+
+PROBE long templated(const Cell<long> *cell)
+{
+    return cell->below->value; // field: Cell.below Cell.value says: cell->below->value
+}
+
+int main()
+{
+    return 0;
+}
