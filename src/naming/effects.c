@@ -144,23 +144,6 @@ static struct value read_operand(struct values *values, const struct instruction
     return value_times(value, UINT64_C(1) << (operand.shift % 64));
 }
 
-static register_set bit_of(uint8_t number)
-{
-    return number < REGISTER_COUNT ? REGISTER_BIT(number) : 0;
-}
-
-static register_set operand_bit(struct operand operand)
-{
-    return operand.kind == OPERAND_REGISTER ? bit_of(operand.number) : 0;
-}
-
-// The one general register of a set, or REGISTER_NONE.
-static uint8_t sole_register(register_set set)
-{
-    uint64_t general = (uint64_t)set & ((UINT64_C(1) << REGISTER_SLOTS) - 1);
-    return __builtin_popcountll(general) == 1 ? (uint8_t)__builtin_ctzll(general) : REGISTER_NONE;
-}
-
 static struct value mask(struct values *values, struct value value, struct value bits)
 {
     if (bits.scale || !bits.offset)
@@ -179,18 +162,16 @@ static struct value compute_binary(struct values *values, const struct instructi
 {
     struct value left = read_operand(values, instruction, instruction->left);
     struct value right = read_operand(values, instruction, instruction->right);
-    uint8_t addend = sole_register(instruction->reads & ~operand_bit(instruction->left) &
-                                   ~operand_bit(instruction->right));
     switch (instruction->operation) {
     case OPERATION_ADD:
         return add(values, left, right);
     case OPERATION_SUBTRACT:
         return add(values, left, value_times(right, UINT64_MAX));
     case OPERATION_MULTIPLY:
-        if (addend == REGISTER_NONE || instruction->memory.loads)
-            return multiply(values, left, right);
+        return multiply(values, left, right);
+    case OPERATION_MULTIPLY_ADD:
         left = multiply(values, left, right);
-        return add(values, read_register(values, addend), left);
+        return add(values, read_operand(values, instruction, instruction->second), left);
     case OPERATION_SHIFT_LEFT:
         return right.scale ? combine(values, KIND_PRODUCT, left, opaque(values))
                            : value_times(left, UINT64_C(1) << (right.offset % 64));
@@ -223,6 +204,7 @@ static bool compute(struct values *values, const struct instruction *instruction
     case OPERATION_ADD:
     case OPERATION_SUBTRACT:
     case OPERATION_MULTIPLY:
+    case OPERATION_MULTIPLY_ADD:
     case OPERATION_SHIFT_LEFT:
     case OPERATION_AND:
     case OPERATION_OR:
@@ -243,15 +225,10 @@ static bool sets_from_condition(const struct instruction *instruction)
 // The second register of a load or store of a pair, or REGISTER_NONE.
 static uint8_t second_of_pair(const struct instruction *instruction)
 {
-    const struct memory_operand *memory = &instruction->memory;
-    struct operand first = memory->loads ? instruction->destination : instruction->right;
-    if (instruction->operation != OPERATION_MOVE || !instruction_has_address(instruction) ||
-        memory->size != 2 * first.size)
-        return REGISTER_NONE;
-    if (!memory->loads)
-        return sole_register(instruction->reads & ~operand_bit(first) & ~bit_of(memory->base));
-    register_set stepped = memory->base_step ? bit_of(memory->base) : 0;
-    return sole_register(instruction->writes & ~operand_bit(first) & ~stepped);
+    bool is_pair = instruction->operation == OPERATION_MOVE &&
+                   instruction->second.kind == OPERAND_REGISTER &&
+                   instruction->second.number < TRACKED_REGISTERS;
+    return is_pair ? instruction->second.number : REGISTER_NONE;
 }
 
 static void forget_registers(struct values *values, register_set set)
@@ -270,7 +247,7 @@ static register_set run_instruction(struct values *values, const struct instruct
     if (instruction_has_address(instruction))
         address = values->addresses[values->instruction] = address_of(values, memory);
     uint8_t paired = second_of_pair(instruction);
-    uint32_t size = paired == REGISTER_NONE ? memory->size : memory->size / 2U;
+    uint32_t size = instruction->second.kind ? memory->size / 2U : memory->size;
     if (paired != REGISTER_NONE)
         second = memory->loads ? load(values, value_plus(address, size), size)
                                : read_register(values, paired);

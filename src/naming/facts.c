@@ -116,17 +116,14 @@ static struct fact decayed(const struct function_debug *debug, struct fact fact)
 }
 
 // One register is one variable, so an untyped value on one path is taken to have the type that it
-// has on another. That does not hold where `strict`.
-static struct fact join(const struct function_debug *debug, struct fact left, struct fact right,
-                        bool strict)
+// has on another.
+static struct fact join(const struct function_debug *debug, struct fact left, struct fact right)
 {
     if (left.kind != right.kind) {
         struct fact lesser = left.kind < right.kind ? left : right;
         struct fact greater = left.kind < right.kind ? right : left;
-        if (lesser.kind == FACT_NUMBER && lesser.position.stride) {
-            greater.origin = (struct origin){0};
-            greater.kind = strict ? FACT_CONFLICT : greater.kind;
-        }
+        if (lesser.kind == FACT_NUMBER && lesser.position.stride)
+ greater.origin = (struct origin){0};
         return greater;
     }
     if (left.kind == FACT_NONE || left.kind == FACT_CONFLICT)
@@ -150,7 +147,7 @@ static struct fact evaluate_choice(const struct facts *facts, const struct node 
     struct site site = {node->block, node->instruction};
     struct fact left = facts_at(facts, node->operands[0], site);
     struct fact right = facts_at(facts, node->operands[1], site);
-    struct fact fact = join(facts->debug, left, right, false);
+    struct fact fact = join(facts->debug, left, right);
     if (left.kind == FACT_NUMBER && right.kind == FACT_NUMBER && !node->operands[0].scale &&
         !node->operands[1].scale) {
         fact = left;
@@ -171,8 +168,7 @@ static struct fact evaluate_merge(const struct facts *facts, uint32_t index)
 {
     const struct node *node = &facts->values->nodes.items[index];
     const struct flow_graph *flow = facts->values->flow;
-    // The hub joins the jumps of unrelated switches.
-    bool strict = node->block == flow->hub;
+    int typed_lead = 0;
     struct fact entering = {.kind = FACT_NONE}, returning = {.kind = FACT_NONE};
     for (uint32_t i = 0; i < node->operand_count; i++) {
         struct value operand = node->operands[i];
@@ -180,11 +176,17 @@ static struct fact evaluate_merge(const struct facts *facts, uint32_t index)
         if (operand.node == index && operand.scale == 1)
             continue;
         struct fact *side = flow_dominates(flow, node->block, from) ? &returning : &entering;
-        *side = join(facts->debug, *side, facts_at(facts, operand, end_of(flow, from)), strict);
+        struct fact fact = facts_at(facts, operand, end_of(flow, from));
+        typed_lead += (fact.kind == FACT_POINTER) - (fact.kind == FACT_NUMBER);
+        *side = join(facts->debug, *side, fact);
     }
-    struct fact fact = join(facts->debug, entering, returning, strict);
+    struct fact fact = join(facts->debug, entering, returning);
+    // The hub also joins the jumps of unrelated switches.
+    bool is_hub = node->block == flow->hub;
+    if (is_hub && fact.kind == FACT_POINTER && typed_lead <= 0)
+        fact.kind = FACT_CONFLICT;
     // A walk may start at a list's head, but every later pass is at a node.
-    if (!strict && returning.kind == FACT_POINTER &&
+    if (!is_hub && returning.kind == FACT_POINTER &&
         (fact.kind == FACT_CONFLICT || fact.position.type != returning.position.type)) {
         fact = returning;
         fact.origin = (struct origin){0};

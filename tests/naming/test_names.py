@@ -25,7 +25,9 @@ def accesses_by_line(program, source):
     for row in output_of(tool("list_accesses"), program, *addresses).splitlines():
         lines, *access = row.split("\t")
         if line := re.search(rf"\b{re.escape(source.name)}:(\d+)", lines):
-            found[int(line[1])].append(Access(*access))
+            # A function's last load may be given to its closing brace.
+            number = int(line[1]) - (text.splitlines()[int(line[1]) - 1] == "}")
+            found[number].append(Access(*access))
     return found
 
 
