@@ -68,7 +68,13 @@ void capture_command_output(struct capture *capture, struct text *output);
 struct event_choices {
     struct event_choice *items;
     size_t count;
+    size_t probed_count; // The others, which come last, are tried only when they are chosen
 };
 
-// The named events, probed on this machine. With `native`, also its libpfm4 and sysfs names.
+// The named events, `cycles` first. With `native`, also this machine's libpfm4 and sysfs names.
 struct event_choices capture_list_events(bool native, struct arena *arena);
+
+enum sampling_right { RIGHT_PROCESS, RIGHT_KERNEL, RIGHT_EVERY_PROCESS };
+
+// Tries it without taking a sample. `pid` is for RIGHT_PROCESS, where 0 means this user's own.
+bool capture_may_sample(enum sampling_right right, int32_t pid, struct error *error);

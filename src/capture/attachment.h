@@ -1,0 +1,59 @@
+// An attachment is one event, opened on every thread or CPU of the target.
+#pragma once
+
+#include "attributes.h"
+#include "sampler.h"
+#include "tasks.h"
+
+#include "whystall/vector.h"
+
+// Where events are opened.
+struct scope {
+    struct sampler *sampler;
+    struct tasks tasks;
+    bool every_cpu;
+    int cgroup;       // A descriptor, or -1
+    int32_t only_tid; // Or 0
+    bool before_exec; // The launched command is still a copy of whystall
+};
+
+enum purpose { FOR_TRACKING, FOR_SAMPLING, FOR_COUNTING };
+
+struct attached_part {
+    struct perf_event_attr attributes;
+    struct perf_event_attr leader; // Unless its size is 0
+    struct cpus cpus;
+    const struct record_format *format;
+};
+
+struct descriptor {
+    int number, cpu;
+    uint64_t id; // 0 unless it writes to a ring
+    uint8_t part;
+};
+
+struct attachment {
+    struct scope *scope; // NULL while it is closed
+    enum purpose purpose;
+    bool disabled;
+    struct attached_part parts[MAX_CORE_TYPES];
+    size_t part_count;
+    VECTOR(struct descriptor) descriptors;
+    struct map opened_times; // For each TID. Threads that are not here have inherited the event
+    uint64_t first_id;
+};
+
+// These leave the attachment closed if they fail.
+bool attach_tracker(struct attachment *attachment, struct scope *scope, const int32_t *pids,
+                    size_t count, struct error *error);
+bool attach_stream(struct attachment *attachment, struct scope *scope, const struct plan *plan,
+                   struct sampling sampling, bool disabled, struct error *error);
+bool attach_counter(struct attachment *attachment, struct scope *scope, const struct plan *plan,
+                    bool disabled, struct error *error);
+void attachment_close(struct attachment *attachment);
+
+// Takes each fork and exit, to catch threads that were born too early to inherit the event.
+void attachment_follow(struct attachment *attachment, const struct record *record);
+void attachment_set_disabled(struct attachment *attachment, bool disabled);
+// Points its events at the sampler's present rings.
+void attachment_redirect(struct attachment *attachment);

@@ -1,0 +1,370 @@
+#include "whystall/capture.h"
+
+#include "activity.h"
+#include "counters.h"
+#include "launch.h"
+#include "refusal.h"
+#include "streams.h"
+
+#include "whystall/system.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/eventfd.h>
+#include <time.h>
+#include <unistd.h>
+
+// A record is stamped a little before it can be read, so the newest may yet be overtaken.
+#define SETTLING_TIME NANOSECONDS_PER_MILLISECOND
+#define QUIET_AFTER NANOSECONDS_PER_SECOND
+// The rings are read on a timer, since a wake-up for each sample would cost the target more.
+enum { BUSY_WAIT_MILLISECONDS = 16, QUIET_WAIT_MILLISECONDS = 250, DEFAULT_FREQUENCY = 1999 };
+
+struct capture {
+    struct planner planner;
+    struct launch launch;
+    struct scope scope;
+    struct attachment tracker;
+    struct streams streams;
+    struct counters counters;
+    struct activity activity;
+    struct record_queue *queue;
+    struct record_sink sink; // While records are being delivered
+    int wake;
+    struct run run; // The fields that no part keeps
+    struct losses losses;
+    uint64_t zero_time, end_time, last_record_time;
+    bool announced;
+};
+
+static bool open_cgroup(struct capture *capture, const char *path, struct error *error)
+{
+    static const char *const roots[] = {"/sys/fs/cgroup/perf_event/", "/sys/fs/cgroup/unified/",
+                                        "/sys/fs/cgroup/", ""};
+    struct text whole = {0};
+    for (size_t i = 0; i < COUNT_OF(roots) && capture->scope.cgroup < 0; i++) {
+        text_clear(&whole);
+        text_format(&whole, "%s%s", roots[i], path);
+        capture->scope.cgroup = open(text_string(&whole), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    }
+    text_deinit(&whole);
+    snprintf(capture->run.name, sizeof capture->run.name, "cgroup %s",
+             *text_base_name(path) ? text_base_name(path) : path);
+    return capture->scope.cgroup >= 0 ||
+           error_set(error, "Give its path under /sys/fs/cgroup, as /proc/PID/cgroup shows it.",
+                     "Cannot open the control group %s: %s", path, strerror(errno));
+}
+
+static bool find_processes(struct capture *capture, const struct target *target, id_list *pids,
+                           struct error *error)
+{
+    bool one_thread = target->kind == TARGET_THREAD;
+    for (size_t i = 0; i < target->id_count; i++) {
+        int32_t id = target->ids[i];
+        struct identity identity;
+        if (!proc_read_identity(id, &identity))
+            return one_thread ? error_set(error, "`ps -L -p PID` lists the threads of a process.",
+                                          "There is no thread with TID %d", id)
+                              : refuse_process(ESRCH, id, error);
+        size_t place = 0;
+        while (place < pids->count && pids->items[place] != identity.pid)
+            place++;
+        if (place < pids->count)
+            continue;
+        VECTOR_PUSH(pids, identity.pid);
+        capture->scope.only_tid = one_thread ? id : 0;
+        activity_add_root(&capture->activity, identity.pid, capture->scope.only_tid);
+    }
+    struct task_stat stat;
+    if (pids->count != 1)
+        snprintf(capture->run.name, sizeof capture->run.name, "%zu processes", pids->count);
+    else if (proc_read_stat(pids->items[0], capture->scope.only_tid, &stat))
+        text_copy(capture->run.name, sizeof capture->run.name, stat.name);
+    return true;
+}
+
+static bool find_target(struct capture *capture, const struct target *target, id_list *pids,
+                        struct error *error)
+{
+    struct run *run = &capture->run;
+    run->system_wide = target->kind == TARGET_SYSTEM || target->kind == TARGET_CGROUP;
+    capture->scope.every_cpu = run->system_wide;
+    if (target->kind == TARGET_CGROUP)
+        return open_cgroup(capture, target->cgroup, error);
+    if (target->kind == TARGET_SYSTEM) {
+        text_copy(run->name, sizeof run->name, "all processes");
+        return true;
+    }
+    if (target->kind != TARGET_COMMAND)
+        return find_processes(capture, target, pids, error);
+    if (!launch_prepare(&capture->launch, target, error))
+        return false;
+    run->launched = capture->scope.before_exec = true;
+    text_copy(run->name, sizeof run->name, text_base_name(target->command[0]));
+    VECTOR_PUSH(pids, capture->launch.pid);
+    activity_add_root(&capture->activity, capture->launch.pid, 0);
+    return true;
+}
+
+static bool has_large_samples(enum stack_method stacks)
+{
+    return stacks == STACKS_AUTOMATIC || stacks == STACKS_DWARF;
+}
+
+static bool attach(struct capture *capture, const struct capture_options *options, id_list *pids,
+                   struct error *error)
+{
+    static const char *const default_events[] = {"cycles"};
+    if (!find_target(capture, &options->target, pids, error) ||
+        !planner_init(&capture->planner, error))
+        return false;
+    capture->run.pid = pids->count == 1 ? pids->items[0] : 0;
+    capture->scope.sampler =
+        sampler_create(has_large_samples(options->stacks), capture->launch.output, error);
+    return capture->scope.sampler &&
+           attach_tracker(&capture->tracker, &capture->scope, pids->items, pids->count, error) &&
+           streams_select(&capture->streams,
+                          options->event_count ? options->events : default_events,
+                          MAX(options->event_count, 1), NULL, error) &&
+           (!capture->run.launched ||
+            launch_release(&capture->launch, options->target.command[0], error));
+}
+
+static void survey(struct capture *capture)
+{
+    if (!capture->scope.every_cpu && !capture->end_time)
+        activity_survey(&capture->activity, &capture->scope.tasks);
+}
+
+struct capture *capture_create(const struct capture_options *options, struct error *error)
+{
+    struct capture *capture = memory_allocate(1, sizeof *capture);
+    capture->launch = (struct launch){.gate = -1, .output = -1};
+    capture->scope.cgroup = -1;
+    capture->streams.scope = &capture->scope;
+    capture->streams.planner = &capture->planner;
+    capture->streams.sampling =
+        (struct sampling){options->frequency, options->period, options->stacks};
+    if (!options->frequency && !options->period)
+        capture->streams.sampling.frequency = DEFAULT_FREQUENCY;
+    capture->queue = record_queue_create();
+    launch_raise_file_limit();
+    capture->wake = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    id_list pids = {0};
+    bool attached =
+        capture->wake < 0 ? refuse_sampling(errno, error) : attach(capture, options, &pids, error);
+    VECTOR_DEINIT(&pids);
+    if (!attached) {
+        capture_destroy(capture);
+        return NULL;
+    }
+    capture->scope.before_exec = false;
+    capture->run.machine = host_machine();
+    if (!capture->planner.kernel_allowed) {
+        struct error refusal;
+        refuse_kernel(&refusal);
+        text_copy(capture->run.kernel_note, sizeof capture->run.kernel_note, refusal.remedy);
+    }
+    capture->run.started_unix_seconds = (uint64_t)time(NULL);
+    capture->zero_time = capture->last_record_time = capture->streams.clock;
+    survey(capture);
+    if (!capture->run.launched)
+        capture->activity.at_zero = capture->activity.latest;
+    return capture;
+}
+
+void capture_destroy(struct capture *capture)
+{
+    counters_stop(&capture->counters);
+    streams_deinit(&capture->streams);
+    attachment_close(&capture->tracker);
+    record_queue_destroy(capture->queue);
+    sampler_destroy(capture->scope.sampler);
+    launch_deinit(&capture->launch);
+    activity_deinit(&capture->activity);
+    tasks_deinit(&capture->scope.tasks);
+    if (capture->scope.cgroup >= 0)
+        close(capture->scope.cgroup);
+    if (capture->wake >= 0)
+        close(capture->wake);
+    free(capture);
+}
+
+static void follow(struct capture *capture, const struct record *record)
+{
+    attachment_follow(&capture->tracker, record);
+    for (size_t i = 0; i < capture->streams.count; i++)
+        attachment_follow(&capture->streams.items[i]->attachment, record);
+    for (size_t i = 0; i < capture->counters.count; i++)
+        attachment_follow(&capture->counters.items[i].attachment, record);
+}
+
+static void accept_record(void *context, const struct record *record)
+{
+    struct capture *capture = context;
+    if (record->type == RECORD_LOST) {
+        capture->losses.samples += record->lost;
+        return;
+    }
+    uint64_t first_id = 0;
+    if (record->type == RECORD_SAMPLE) {
+        first_id = capture->streams.items[record->sample.stream]->attachment.first_id;
+        capture->activity.last_active = MAX(capture->activity.last_active, record->time);
+    }
+    capture->last_record_time = record->time;
+    if (!tasks_note(&capture->scope.tasks, record, first_id, capture->sink))
+        return;
+    if (record->type == RECORD_FORK || record->type == RECORD_EXIT)
+        follow(capture, record);
+    // A launched command keeps the name that the user gave, which is never cut short.
+    if (record->type == RECORD_NAME && record->name.exec && record->pid == capture->run.pid &&
+        !text_starts_with(capture->run.name, record->name.text))
+        text_copy(capture->run.name, sizeof capture->run.name, record->name.text);
+    capture->sink.accept(capture->sink.context, record);
+}
+
+static void set_disabled(struct capture *capture, bool disabled)
+{
+    streams_set_paused(&capture->streams, disabled);
+    for (size_t i = 0; i < capture->counters.count; i++)
+        attachment_set_disabled(&capture->counters.items[i].attachment, disabled);
+}
+
+// Children that outlive the target are let go.
+static void finish(struct capture *capture)
+{
+    set_disabled(capture, true);
+    attachment_set_disabled(&capture->tracker, true);
+    survey(capture);
+    launch_reap(&capture->launch);
+    capture->end_time = system_now();
+}
+
+static void deliver(struct capture *capture, uint64_t until, struct record_sink sink)
+{
+    // A launched command's records start with its exec.
+    if (!capture->announced && !capture->run.launched)
+        tasks_announce(&capture->scope.tasks, capture->zero_time, sink);
+    capture->announced = true;
+    if (!capture->end_time && activity_has_ended(&capture->activity))
+        finish(capture);
+    capture->sink = sink;
+    sampler_take(capture->scope.sampler, capture->queue, &capture->losses);
+    record_queue_flush(capture->queue, capture->end_time ? UINT64_MAX : until,
+                       (struct record_sink){accept_record, capture});
+}
+
+void capture_read(struct capture *capture, int timeout_ms, struct record_sink sink)
+{
+    bool quiet = system_now() > capture->last_record_time + QUIET_AFTER;
+    int longest = quiet ? QUIET_WAIT_MILLISECONDS : BUSY_WAIT_MILLISECONDS;
+    if (!capture->announced || (!capture->end_time && activity_has_ended(&capture->activity)))
+        longest = 0;
+    eventfd_t wakes;
+    if (activity_wait(&capture->activity, capture->wake, MIN(timeout_ms, longest)))
+        eventfd_read(capture->wake, &wakes);
+    deliver(capture, system_now() - SETTLING_TIME, sink);
+}
+
+void capture_flush(struct capture *capture, struct record_sink sink)
+{
+    deliver(capture, system_now(), sink);
+}
+
+void capture_wake(struct capture *capture)
+{
+    eventfd_write(capture->wake, 1);
+}
+
+// Samples are about to come, and should not wait for a slow timer.
+static bool expect_records(struct capture *capture, bool expected)
+{
+    if (expected)
+        capture->last_record_time = system_now();
+    return expected;
+}
+
+bool capture_select_events(struct capture *capture, const char *const *names, size_t count,
+                           size_t *indices, struct error *error)
+{
+    return expect_records(capture, streams_select(&capture->streams, names, count, indices, error));
+}
+
+bool capture_set_frequency(struct capture *capture, uint32_t frequency, struct error *error)
+{
+    struct sampling sampling = capture->streams.sampling;
+    uint32_t limit = streams_max_frequency();
+    if (frequency > limit && sampling.frequency == limit)
+        return error_set(error, "Raise the sysctl kernel.perf_event_max_sample_rate.",
+                         "The kernel allows at most %u samples a second", limit);
+    sampling = (struct sampling){.frequency = MAX(frequency, 1), .stacks = sampling.stacks};
+    return expect_records(capture, streams_set_sampling(&capture->streams, sampling, error));
+}
+
+static void redirect_events(void *context)
+{
+    struct capture *capture = context;
+    attachment_redirect(&capture->tracker);
+    for (size_t i = 0; i < capture->streams.count; i++)
+        attachment_redirect(&capture->streams.items[i]->attachment);
+}
+
+bool capture_set_stacks(struct capture *capture, enum stack_method method, struct error *error)
+{
+    struct sampling sampling = capture->streams.sampling;
+    sampling.stacks = method;
+    if (has_large_samples(method))
+        sampler_enlarge(capture->scope.sampler, redirect_events, capture);
+    return expect_records(capture, streams_set_sampling(&capture->streams, sampling, error));
+}
+
+void capture_set_paused(struct capture *capture, bool paused)
+{
+    if (capture->end_time)
+        return;
+    capture->run.paused = paused;
+    set_disabled(capture, paused);
+    expect_records(capture, !paused);
+}
+
+void capture_set_counting(struct capture *capture, bool counting)
+{
+    if (!counting)
+        counters_stop(&capture->counters);
+    else if (!capture->counters.items && !capture->end_time)
+        counters_start(&capture->counters, &capture->scope, &capture->planner, capture->run.paused);
+}
+
+void capture_zero(struct capture *capture)
+{
+    survey(capture);
+    capture->activity.at_zero = capture->activity.latest;
+    streams_zero(&capture->streams);
+    counters_zero(&capture->counters);
+    capture->losses = (struct losses){0};
+    capture->zero_time = capture->end_time ? capture->end_time : system_now();
+    capture->run.started_unix_seconds = (uint64_t)time(NULL);
+}
+
+void capture_describe(struct capture *capture, struct run *run)
+{
+    survey(capture);
+    *run = capture->run;
+    streams_describe(&capture->streams, run);
+    counters_describe(&capture->counters, run);
+    run->status = capture->end_time ? TARGET_EXITED : activity_status(&capture->activity);
+    run->wait_status = capture->launch.wait_status;
+    run->elapsed_nanoseconds =
+        (capture->end_time ? capture->end_time : system_now()) - capture->zero_time;
+    run->lost_samples = capture->losses.samples;
+    run->dropped_stacks = capture->losses.stacks;
+    if (!capture->planner.kernel_allowed)
+        run->hidden_kernel_share = activity_kernel_share(&capture->activity);
+}
+
+void capture_command_output(struct capture *capture, struct text *output)
+{
+    sampler_output(capture->scope.sampler, output);
+}

@@ -1,0 +1,25 @@
+// Which of a core's own events stands behind each named one.
+#pragma once
+
+#include "pmu.h"
+
+#include "whystall/event.h"
+
+enum vendor { VENDOR_OTHER, VENDOR_INTEL, VENDOR_AMD };
+
+struct processor {
+    enum vendor vendor;
+    unsigned family, model; // On x86
+};
+
+struct processor processor_identify(void);
+
+struct core_event {
+    enum event_kind kind;
+    uint64_t config;
+    const char *name; // As in the kernel's event tables
+};
+
+// The best event of this kind at `rank` 0, the next best at 1. NULL if there is none.
+const struct core_event *core_event_find(struct processor processor, const struct pmu *pmu,
+                                         enum event_kind kind, size_t rank);

@@ -1,0 +1,21 @@
+// Starts a command in two steps, so that events can be attached before its first instruction.
+#pragma once
+
+#include "whystall/capture.h"
+
+struct launch {
+    int32_t pid; // 0 if there is none, or once it has been waited for
+    int gate;    // A socket to the child, until it has called exec
+    int output;  // A pipe from it for OUTPUT_KEPT, or -1
+    int wait_status;
+};
+
+// Sampling needs many descriptors. A launched command gets the original limit back.
+void launch_raise_file_limit(void);
+
+bool launch_prepare(struct launch *launch, const struct target *target, struct error *error);
+bool launch_release(struct launch *launch, const char *program, struct error *error);
+// Collects the status of a command that has exited.
+void launch_reap(struct launch *launch);
+// A command that is still running gets SIGTERM.
+void launch_deinit(struct launch *launch);

@@ -1,0 +1,46 @@
+// A plan says how to open an event on this machine. Each has been tried on whystall itself.
+#pragma once
+
+#include "core_events.h"
+
+// An event on one type of core.
+struct plan_part {
+    struct encoding encoding;
+    struct encoding leader; // Of a group that the event must be in, unless `leader.type` is 0
+    uint64_t measures;      // PERF_SAMPLE_ADDR and the like
+    uint8_t precision;
+    struct cpus cpus;
+};
+
+struct plan {
+    struct event event;
+    struct plan_part parts[MAX_CORE_TYPES];
+    size_t part_count;
+    bool without_user, without_kernel;
+};
+
+// What all plans start from.
+struct planner {
+    struct processor processor;
+    struct core_pmus cores;
+    bool kernel_allowed;
+};
+
+// False if this user cannot sample at all.
+bool planner_init(struct planner *planner, struct error *error);
+// On failure `plan->event` still has the name, and a short reason as its note.
+bool plan_event(const struct planner *planner, const char *name, struct plan *plan,
+                struct error *error);
+bool plans_sample_alike(const struct plan *a, const struct plan *b);
+
+struct named_event {
+    const char *name;
+    enum event_kind kind;
+    struct encoding generic; // The kernel's own name for it
+    const char *description; // NULL for those that are not listed
+    const char *spellings;   // perf's, each between spaces
+};
+
+// Ends with a zeroed entry.
+extern const struct named_event named_events[];
+const struct named_event *named_event_find(const char *name);

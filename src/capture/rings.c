@@ -1,0 +1,93 @@
+#include "rings.h"
+
+#include "attributes.h"
+#include "refusal.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+static size_t page_size(void)
+{
+    return (size_t)sysconf(_SC_PAGESIZE);
+}
+
+// The owner is an idle event on whystall itself, which never hangs up as a target's thread does.
+static int add_ring(struct rings *rings, int cpu)
+{
+    struct perf_event_attr attributes = attributes_of_dummy();
+    attributes.disabled = attributes.watermark = true;
+    attributes.wakeup_watermark = (uint32_t)(rings->size / 4);
+    int descriptor = host.open_event(&attributes, getpid(), cpu, -1, 0);
+    if (descriptor < 0)
+        return errno;
+    void *memory =
+        mmap(NULL, page_size() + rings->size, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
+    if (memory == MAP_FAILED) {
+        int cause = errno;
+        close(descriptor);
+        return cause;
+    }
+    rings->items[rings->count++] =
+        (struct ring){cpu, descriptor, memory, (const uint8_t *)memory + page_size()};
+    return 0;
+}
+
+bool rings_init(struct rings *rings, size_t size, size_t least, struct error *error)
+{
+    struct cpus cpus = host_cpus();
+    for (;; size /= 2) {
+        *rings = (struct rings){.size = size};
+        int cause = 0;
+        for (int cpu = cpus_next(&cpus, 0); cpu >= 0 && !cause; cpu = cpus_next(&cpus, cpu + 1)) {
+            rings->items = memory_resize(rings->items, rings->count + 1, sizeof *rings->items);
+            cause = add_ring(rings, cpu);
+        }
+        if (!cause)
+            return true;
+        rings_deinit(rings);
+        if ((cause != EPERM && cause != ENOMEM) || size / 2 < MAX(least, page_size()))
+            return refuse_rings(cause, error);
+    }
+}
+
+void rings_deinit(struct rings *rings)
+{
+    for (size_t i = 0; i < rings->count; i++) {
+        munmap(rings->items[i].control, page_size() + rings->size);
+        close(rings->items[i].descriptor);
+    }
+    free(rings->items);
+    *rings = (struct rings){0};
+}
+
+void rings_drain(struct rings *rings, void (*accept)(void *context, const void *bytes, size_t size),
+                 void *context)
+{
+    uint8_t joined[UINT16_MAX];
+    for (const struct ring *ring = rings->items; ring < rings->items + rings->count; ring++) {
+        uint64_t head = __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE);
+        uint64_t tail = ring->control->data_tail;
+        if (head == tail)
+            continue;
+        while (tail != head) {
+            // Records are aligned, so a header never wraps.
+            size_t offset = tail & (rings->size - 1), before_end = rings->size - offset;
+            const uint8_t *bytes = ring->bytes + offset;
+            struct perf_event_header header;
+            memcpy(&header, bytes, sizeof header);
+            if (header.size < sizeof header || header.size > head - tail)
+                break;
+            if (header.size > before_end) {
+                memcpy(joined, bytes, before_end);
+                memcpy(joined + before_end, ring->bytes, header.size - before_end);
+                bytes = joined;
+            }
+            accept(context, bytes, header.size);
+            tail += header.size;
+        }
+        __atomic_store_n(&ring->control->data_tail, head, __ATOMIC_RELEASE);
+    }
+}

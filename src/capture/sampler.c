@@ -1,0 +1,244 @@
+#include "sampler.h"
+
+#include "attributes.h"
+
+#include "whystall/map.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/epoll.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+enum {
+    USUAL_RING_BYTES = 512 << 10, // What any user may lock for each CPU
+    LEAST_RING_BYTES = 32 << 10,
+    LARGE_RING_BYTES = 8 << 20,
+    ALL_LARGE_RINGS_BYTES = 64 << 20,
+    BACKLOG_WITHOUT_STACKS = 32 << 20,
+    BACKLOG_WITHOUT_SAMPLES = 48 << 20,
+    KEPT_OUTPUT_BYTES = 64 << 10,
+};
+
+struct sampler {
+    pthread_t thread;
+    bool started;
+    int poller, stop, output;
+    struct record_format common; // Enough to find a record's event
+    struct arena formats;
+
+    pthread_mutex_t lock; // For all that follows
+    struct rings rings;
+    struct map event_formats;
+    struct record_queue *queue;
+    struct losses losses;
+    struct text kept_output;
+};
+
+static void enqueue(void *context, const void *bytes, size_t size)
+{
+    struct sampler *sampler = context;
+    struct perf_event_header header;
+    memcpy(&header, bytes, sizeof header);
+    uint64_t id = 0;
+    record_event_id(&sampler->common, bytes, size, &id);
+    const struct record_format *format = map_find_pointer(&sampler->event_formats, id);
+    size_t backlog = record_queue_bytes(sampler->queue);
+    if (!format)
+        return;
+    if (header.type != PERF_RECORD_SAMPLE || backlog < BACKLOG_WITHOUT_STACKS)
+        record_queue_push(sampler->queue, format, bytes, size);
+    else if (backlog < BACKLOG_WITHOUT_SAMPLES)
+        sampler->losses.stacks +=
+            record_queue_push_cut(sampler->queue, format, bytes, size, SPILL_STACK_BYTES);
+    else
+        sampler->losses.samples++;
+}
+
+void sampler_drain(struct sampler *sampler)
+{
+    pthread_mutex_lock(&sampler->lock);
+    rings_drain(&sampler->rings, enqueue, sampler);
+    pthread_mutex_unlock(&sampler->lock);
+}
+
+// The caller holds the lock.
+static void read_output(struct sampler *sampler)
+{
+    struct text *kept = &sampler->kept_output;
+    char bytes[KEPT_OUTPUT_BYTES];
+    ssize_t size = sampler->output < 0 ? -1 : read(sampler->output, bytes, sizeof bytes);
+    if (size == 0)
+        epoll_ctl(sampler->poller, EPOLL_CTL_DEL, sampler->output, NULL);
+    if (size <= 0)
+        return;
+    if (kept->length > 2 * KEPT_OUTPUT_BYTES) {
+        memmove(kept->bytes, kept->bytes + kept->length - KEPT_OUTPUT_BYTES, KEPT_OUTPUT_BYTES);
+        kept->length = KEPT_OUTPUT_BYTES;
+    }
+    text_append_bytes(kept, bytes, (size_t)size);
+}
+
+static void *run(void *context)
+{
+    struct sampler *sampler = context;
+    for (;;) {
+        struct epoll_event event;
+        if (epoll_wait(sampler->poller, &event, 1, -1) != 1)
+            continue;
+        if (event.data.fd == sampler->stop)
+            return NULL;
+        pthread_mutex_lock(&sampler->lock);
+        if (event.data.fd == sampler->output)
+            read_output(sampler);
+        rings_drain(&sampler->rings, enqueue, sampler);
+        pthread_mutex_unlock(&sampler->lock);
+    }
+}
+
+static void watch(struct sampler *sampler, int descriptor)
+{
+    struct epoll_event event = {.events = EPOLLIN, .data.fd = descriptor};
+    epoll_ctl(sampler->poller, EPOLL_CTL_ADD, descriptor, &event);
+}
+
+static void watch_rings(struct sampler *sampler)
+{
+    for (size_t i = 0; i < sampler->rings.count; i++)
+        watch(sampler, sampler->rings.items[i].descriptor);
+}
+
+static size_t large_ring_size(void)
+{
+    size_t size = LARGE_RING_BYTES, cpus = (size_t)sysconf(_SC_NPROCESSORS_ONLN);
+    while (size > 2 * USUAL_RING_BYTES && size * cpus > ALL_LARGE_RINGS_BYTES)
+        size /= 2;
+    return size;
+}
+
+static bool start_thread(struct sampler *sampler, struct error *error)
+{
+    sampler->poller = epoll_create1(EPOLL_CLOEXEC);
+    sampler->stop = eventfd(0, EFD_CLOEXEC);
+    int cause = errno;
+    if (sampler->poller >= 0 && sampler->stop >= 0) {
+        watch(sampler, sampler->stop);
+        watch(sampler, sampler->output);
+        watch_rings(sampler);
+        // Signals are the main thread's, but for a fault, which cannot be sent elsewhere.
+        sigset_t blocked, before;
+        sigfillset(&blocked);
+        sigdelset(&blocked, SIGSEGV);
+        sigdelset(&blocked, SIGBUS);
+        pthread_sigmask(SIG_SETMASK, &blocked, &before);
+        cause = pthread_create(&sampler->thread, NULL, run, sampler);
+        pthread_sigmask(SIG_SETMASK, &before, NULL);
+        sampler->started = !cause;
+    }
+    if (!sampler->started)
+        return error_set(error, "Raise `ulimit -n` or `ulimit -u`.",
+                         "Cannot start the sampling thread: %s", strerror(cause));
+    pthread_setname_np(sampler->thread, "sampler");
+    return true;
+}
+
+struct sampler *sampler_create(bool large_samples, int output, struct error *error)
+{
+    struct sampler *sampler = memory_allocate(1, sizeof *sampler);
+    struct perf_event_attr dummy = attributes_of_dummy();
+    *sampler = (struct sampler){.poller = -1,
+                                .stop = -1,
+                                .output = output,
+                                .common = attributes_format(&dummy, 0),
+                                .queue = record_queue_create()};
+    pthread_mutex_init(&sampler->lock, NULL);
+    size_t size = large_samples ? large_ring_size() : USUAL_RING_BYTES;
+    if (rings_init(&sampler->rings, size, LEAST_RING_BYTES, error) && start_thread(sampler, error))
+        return sampler;
+    sampler_destroy(sampler);
+    return NULL;
+}
+
+void sampler_destroy(struct sampler *sampler)
+{
+    if (!sampler)
+        return;
+    if (sampler->started) {
+        eventfd_write(sampler->stop, 1);
+        pthread_join(sampler->thread, NULL);
+    }
+    if (sampler->poller >= 0)
+        close(sampler->poller);
+    if (sampler->stop >= 0)
+        close(sampler->stop);
+    rings_deinit(&sampler->rings);
+    map_deinit(&sampler->event_formats);
+    record_queue_destroy(sampler->queue);
+    text_deinit(&sampler->kept_output);
+    arena_deinit(&sampler->formats);
+    pthread_mutex_destroy(&sampler->lock);
+    free(sampler);
+}
+
+const struct rings *sampler_rings(const struct sampler *sampler)
+{
+    return &sampler->rings;
+}
+
+void sampler_enlarge(struct sampler *sampler, void (*redirect)(void *context), void *context)
+{
+    struct rings old = sampler->rings, large;
+    struct error unused;
+    if (old.size >= large_ring_size() ||
+        !rings_init(&large, large_ring_size(), 2 * old.size, &unused))
+        return;
+    pthread_mutex_lock(&sampler->lock);
+    sampler->rings = large;
+    pthread_mutex_unlock(&sampler->lock);
+    watch_rings(sampler);
+    redirect(context);
+    pthread_mutex_lock(&sampler->lock);
+    rings_drain(&old, enqueue, sampler);
+    pthread_mutex_unlock(&sampler->lock);
+    rings_deinit(&old);
+}
+
+const struct record_format *sampler_keep_format(struct sampler *sampler,
+                                                struct record_format format)
+{
+    return arena_copy(&sampler->formats, &format, 1, sizeof format);
+}
+
+void sampler_set_event(struct sampler *sampler, uint64_t id, const struct record_format *format)
+{
+    pthread_mutex_lock(&sampler->lock);
+    if (format)
+        map_insert(&sampler->event_formats, id, NULL)->pointer = (void *)format;
+    else
+        map_remove(&sampler->event_formats, id);
+    pthread_mutex_unlock(&sampler->lock);
+}
+
+void sampler_take(struct sampler *sampler, struct record_queue *queue, struct losses *losses)
+{
+    pthread_mutex_lock(&sampler->lock);
+    rings_drain(&sampler->rings, enqueue, sampler);
+    record_queue_take(queue, sampler->queue);
+    losses->samples += sampler->losses.samples;
+    losses->stacks += sampler->losses.stacks;
+    sampler->losses = (struct losses){0};
+    pthread_mutex_unlock(&sampler->lock);
+}
+
+void sampler_output(struct sampler *sampler, struct text *output)
+{
+    const struct text *kept = &sampler->kept_output;
+    pthread_mutex_lock(&sampler->lock);
+    read_output(sampler);
+    size_t size = MIN(kept->length, KEPT_OUTPUT_BYTES);
+    text_append_bytes(output, text_string(kept) + kept->length - size, size);
+    pthread_mutex_unlock(&sampler->lock);
+}

@@ -1,0 +1,32 @@
+// Moves records from the rings to a queue. Its reader does that as it goes; its thread steps in
+// when a ring is filling up, and keeps a launched command's output flowing.
+#pragma once
+
+#include "rings.h"
+
+#include "whystall/record.h"
+
+struct sampler;
+
+// `output` is a descriptor to keep the end of, or -1.
+struct sampler *sampler_create(bool large_samples, int output, struct error *error);
+void sampler_destroy(struct sampler *sampler);
+
+const struct rings *sampler_rings(const struct sampler *sampler);
+// Moves to rings that suit large samples, if it can. `redirect` must point the events at them.
+void sampler_enlarge(struct sampler *sampler, void (*redirect)(void *context), void *context);
+
+// A copy that lasts as long as the sampler.
+const struct record_format *sampler_keep_format(struct sampler *sampler,
+                                                struct record_format format);
+// Only the records of known events are kept. A NULL format forgets the event.
+void sampler_set_event(struct sampler *sampler, uint64_t id, const struct record_format *format);
+void sampler_drain(struct sampler *sampler);
+
+struct losses {
+    uint64_t samples, stacks;
+};
+
+// Drains the rings, and moves all records to `queue`. Adds what was dropped since the last call.
+void sampler_take(struct sampler *sampler, struct record_queue *queue, struct losses *losses);
+void sampler_output(struct sampler *sampler, struct text *output);

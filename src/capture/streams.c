@@ -1,0 +1,194 @@
+#include "streams.h"
+
+#include "whystall/system.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+enum { LEAST_TIMER_PERIOD = 10000 };
+
+static bool is_open(const struct stream *stream)
+{
+    return stream->attachment.scope;
+}
+
+static void advance_clock(struct streams *streams)
+{
+    uint64_t now = system_now();
+    for (size_t i = 0; i < streams->count; i++)
+        if (is_open(streams->items[i]) && !streams->paused)
+            streams->items[i]->sampled_nanoseconds += now - streams->clock;
+    streams->clock = now;
+}
+
+static void keep_first(struct streams *streams, size_t count)
+{
+    while (streams->count > count) {
+        struct stream *stream = streams->items[--streams->count];
+        attachment_close(&stream->attachment);
+        free(stream);
+    }
+}
+
+void streams_deinit(struct streams *streams)
+{
+    keep_first(streams, 0);
+}
+
+uint32_t streams_max_frequency(void)
+{
+    return (uint32_t)setting_number(host_read("/proc/sys/kernel/perf_event_max_sample_rate"),
+                                    INT32_MAX);
+}
+
+static struct sampling within_limit(struct sampling sampling)
+{
+    sampling.frequency = MIN(sampling.frequency, streams_max_frequency());
+    return sampling;
+}
+
+// Below these the kernel takes fewer samples than their period claims.
+static bool check_period(const struct plan *plan, uint64_t period, struct error *error)
+{
+    if (!period || strcmp(plan->event.name, "cpu-clock") != 0)
+        return true;
+    uint64_t least =
+        MAX(LEAST_TIMER_PERIOD, NANOSECONDS_PER_SECOND / MAX(streams_max_frequency(), 1));
+    if (period >= least)
+        return true;
+    error_set_usage(error, "", "%s is sampled by the timer, for which %" PRIu64 " ns is too short",
+                    plan->event.requested, period);
+    return error_set_remedy(error, "Give -c %" PRIu64 " or more, or a rate with -F.", least);
+}
+
+static bool add_event(struct streams *streams, const char *name, struct error *error)
+{
+    struct plan plan;
+    if (!plan_event(streams->planner, name, &plan, error) ||
+        !check_period(&plan, streams->sampling.period, error))
+        return false;
+    size_t index = 0;
+    while (index < streams->count && !plans_sample_alike(&streams->items[index]->plan, &plan))
+        index++;
+    if (index == MAX_STREAMS || streams->event_count == MAX_EVENTS)
+        return error_set(error, "Go back to an earlier event, or start whystall again.",
+                         "One run can hold no more than %zu events", streams->event_count);
+    plan.event.stream = (uint8_t)index;
+    if (index == streams->count) {
+        streams->items[streams->count++] = memory_allocate(1, sizeof(struct stream));
+        streams->items[index]->plan = plan;
+    }
+    streams->events[streams->event_count++] = plan.event;
+    return true;
+}
+
+static bool find_event(struct streams *streams, const char *name, size_t *index,
+                       struct error *error)
+{
+    for (*index = 0; *index < streams->event_count; ++*index)
+        if (!strcmp(streams->events[*index].requested, name))
+            return true;
+    return add_event(streams, name, error);
+}
+
+// Stream n is bit n of a set.
+static uint64_t open_set(const struct streams *streams)
+{
+    uint64_t set = 0;
+    for (size_t i = 0; i < streams->count; i++)
+        set |= (uint64_t)is_open(streams->items[i]) << i;
+    return set;
+}
+
+static void close_all_but(struct streams *streams, uint64_t set)
+{
+    for (size_t i = 0; i < streams->count; i++)
+        if (!(set >> i & 1))
+            attachment_close(&streams->items[i]->attachment);
+}
+
+static bool open_all(struct streams *streams, uint64_t set, struct error *error)
+{
+    for (size_t i = 0; i < streams->count; i++) {
+        struct stream *stream = streams->items[i];
+        if ((set >> i & 1) && !is_open(stream) &&
+            !attach_stream(&stream->attachment, streams->scope, &stream->plan, streams->sampling,
+                           streams->paused, error))
+            return false;
+    }
+    return true;
+}
+
+bool streams_select(struct streams *streams, const char *const *names, size_t count,
+                    size_t *indices, struct error *error)
+{
+    size_t old_count = streams->count, old_event_count = streams->event_count;
+    uint64_t before = open_set(streams), wanted = 0;
+    bool done = true;
+    for (size_t i = 0; i < count && done; i++) {
+        size_t index = 0;
+        if ((done = find_event(streams, names[i], &index, error)))
+            wanted |= UINT64_C(1) << streams->events[index].stream;
+        if (done && indices)
+            indices[i] = index;
+    }
+    advance_clock(streams);
+    if (wanted & ~before)
+        streams->sampling = within_limit(streams->sampling);
+    done = done && open_all(streams, wanted, error);
+    close_all_but(streams, done ? wanted : before);
+    if (!done) {
+        keep_first(streams, old_count);
+        streams->event_count = old_event_count;
+    }
+    return done;
+}
+
+// A new period does not reach inherited events, so all are opened again.
+bool streams_set_sampling(struct streams *streams, struct sampling sampling, struct error *error)
+{
+    struct sampling old = streams->sampling;
+    uint64_t set = open_set(streams);
+    advance_clock(streams);
+    close_all_but(streams, 0);
+    streams->sampling = within_limit(sampling);
+    bool done = open_all(streams, set, error);
+    if (!done) {
+        struct error unused;
+        close_all_but(streams, 0);
+        streams->sampling = within_limit(old);
+        open_all(streams, set, &unused);
+    }
+    streams->clock = system_now();
+    return done;
+}
+
+void streams_set_paused(struct streams *streams, bool paused)
+{
+    advance_clock(streams);
+    streams->paused = paused;
+    for (size_t i = 0; i < streams->count; i++)
+        attachment_set_disabled(&streams->items[i]->attachment, paused);
+}
+
+void streams_zero(struct streams *streams)
+{
+    advance_clock(streams);
+    for (size_t i = 0; i < streams->count; i++)
+        streams->items[i]->sampled_nanoseconds = 0;
+}
+
+void streams_describe(struct streams *streams, struct run *run)
+{
+    advance_clock(streams);
+    run->frequency = streams->sampling.frequency;
+    run->period = streams->sampling.period;
+    run->stacks = streams->sampling.stacks;
+    run->event_count = streams->event_count;
+    for (size_t i = 0; i < streams->event_count; i++) {
+        const struct stream *stream = streams->items[streams->events[i].stream];
+        run->events[i] = streams->events[i];
+        run->events[i].active = is_open(stream);
+        run->events[i].sampled_nanoseconds = stream->sampled_nanoseconds;
+    }
+}

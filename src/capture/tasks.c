@@ -1,0 +1,159 @@
+#include "tasks.h"
+
+#include "proc.h"
+
+#include "whystall/system.h"
+
+// A thread is still sampled for a moment after its exit has been reported.
+#define AFTERLIFE NANOSECONDS_PER_SECOND
+
+static void destroy_task(struct task *task)
+{
+    map_deinit(&task->sample_ids);
+    free(task);
+}
+
+void tasks_deinit(struct tasks *tasks)
+{
+    size_t position = 0;
+    for (struct map_entry *entry; (entry = map_next(&tasks->threads, &position));)
+        destroy_task(entry->value.pointer);
+    map_deinit(&tasks->threads);
+    map_deinit(&tasks->processes);
+}
+
+static struct task *find(const struct tasks *tasks, int32_t tid)
+{
+    return map_find_pointer(&tasks->threads, (uint64_t)tid);
+}
+
+static void remove_task(struct tasks *tasks, struct task *task)
+{
+    union map_value *threads = map_find(&tasks->processes, (uint64_t)task->pid);
+    if (task->announced && threads && --threads->number == 0)
+        map_remove(&tasks->processes, (uint64_t)task->pid);
+    map_remove(&tasks->threads, (uint64_t)task->tid);
+    destroy_task(task);
+}
+
+struct task *tasks_add(struct tasks *tasks, int32_t pid, int32_t tid)
+{
+    struct task *task = find(tasks, tid);
+    if (task && task->pid == pid)
+        return task;
+    if (task)
+        remove_task(tasks, task);
+    task = memory_allocate(1, sizeof *task);
+    *task = (struct task){.pid = pid, .tid = tid};
+    map_insert(&tasks->threads, (uint64_t)tid, NULL)->pointer = task;
+    return task;
+}
+
+// True if it is the first of its process.
+static bool count_in(struct tasks *tasks, struct task *task)
+{
+    if (task->announced)
+        return false;
+    task->announced = true;
+    return map_insert(&tasks->processes, (uint64_t)task->pid, NULL)->number++ == 0;
+}
+
+static void announce_name(int32_t pid, int32_t tid, uint64_t time, struct record_sink sink)
+{
+    struct task_stat stat;
+    if (!proc_read_stat(pid, tid, &stat))
+        return;
+    struct record record = {
+        .type = RECORD_NAME, .pid = pid, .tid = tid, .time = time, .name = {.text = stat.name}};
+    sink.accept(sink.context, &record);
+}
+
+static void announce(struct tasks *tasks, struct task *task, uint64_t time, struct record_sink sink)
+{
+    if (task->announced)
+        return;
+    bool first = count_in(tasks, task);
+    if (task->pid <= 0)
+        return;
+    // The main thread gives the process its name.
+    if (first && task->tid != task->pid)
+        announce_name(task->pid, task->pid, time, sink);
+    announce_name(task->pid, task->tid, time, sink);
+    if (first)
+        proc_read_mappings(task->pid, time, sink);
+}
+
+void tasks_announce(struct tasks *tasks, uint64_t time, struct record_sink sink)
+{
+    size_t position = 0;
+    for (struct map_entry *entry; (entry = map_next(&tasks->threads, &position));)
+        announce(tasks, entry->value.pointer, time, sink);
+}
+
+static void sweep(struct tasks *tasks, uint64_t time)
+{
+    VECTOR(struct task *) gone = {0};
+    size_t position = 0;
+    for (struct map_entry *entry; (entry = map_next(&tasks->threads, &position));) {
+        struct task *task = entry->value.pointer;
+        if (task->exit_time && task->exit_time + AFTERLIFE < time)
+            VECTOR_PUSH(&gone, task);
+    }
+    for (size_t i = 0; i < gone.count; i++)
+        remove_task(tasks, gone.items[i]);
+    VECTOR_DEINIT(&gone);
+    tasks->next_sweep = time + AFTERLIFE;
+}
+
+static bool note_fork(struct tasks *tasks, const struct record *record, struct record_sink sink)
+{
+    announce(tasks, tasks_add(tasks, record->parent.pid, record->parent.tid), record->time, sink);
+    struct task *known = find(tasks, record->tid);
+    if (known && !known->exit_time && known->pid == record->pid && record->pid != record->tid)
+        return false;
+    if (known)
+        remove_task(tasks, known);
+    count_in(tasks, tasks_add(tasks, record->pid, record->tid));
+    return true;
+}
+
+static bool note_exit(struct tasks *tasks, const struct record *record)
+{
+    if (record->time >= tasks->next_sweep)
+        sweep(tasks, record->time);
+    struct task *task = find(tasks, record->tid);
+    if (!task || task->exit_time)
+        return false;
+    task->exit_time = record->time;
+    return true;
+}
+
+static bool is_chosen_event(struct task *task, const struct sample *sample, uint64_t first_id)
+{
+    uint64_t key = (uint64_t)sample->cpu << 8 | sample->stream;
+    uint64_t *chosen = &map_insert(&task->sample_ids, key, NULL)->number;
+    // IDs only grow, so a lower one is from before the stream was opened again.
+    if (sample->event_id < first_id)
+        return true;
+    if (!*chosen || *chosen < first_id)
+        *chosen = sample->event_id;
+    return *chosen == sample->event_id;
+}
+
+bool tasks_note(struct tasks *tasks, const struct record *record, uint64_t first_id,
+                struct record_sink sink)
+{
+    if (record->type == RECORD_FORK)
+        return note_fork(tasks, record, sink);
+    if (record->type == RECORD_EXIT)
+        return note_exit(tasks, record);
+    struct task *task = tasks_add(tasks, record->pid, record->tid);
+    if (record->type == RECORD_NAME && record->name.exec) {
+        // A thread that calls exec takes the place of the main thread, which has just exited.
+        task->exit_time = 0;
+        map_clear(&task->sample_ids);
+        count_in(tasks, task);
+    }
+    announce(tasks, task, record->time, sink);
+    return record->type != RECORD_SAMPLE || is_chosen_event(task, &record->sample, first_id);
+}
