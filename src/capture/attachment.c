@@ -106,11 +106,11 @@ static bool open_system_wide(struct attachment *attachment, struct error *error)
     return !cause || refuse_system_wide(cause, error);
 }
 
-static bool open_on_tasks(struct attachment *attachment, struct error *error)
+static bool open_on_roster(struct attachment *attachment, struct error *error)
 {
     const struct scope *scope = attachment->scope;
     size_t position = 0;
-    for (struct map_entry *entry; (entry = map_next(&scope->tasks.threads, &position));) {
+    for (struct map_entry *entry; (entry = map_next(&scope->roster.threads, &position));) {
         const struct task *task = entry->value.pointer;
         if (task->exit_time || (is_for_one_thread(attachment) && task->tid != scope->only_tid))
             continue;
@@ -140,7 +140,7 @@ static bool open_on_process(struct attachment *attachment, int32_t pid, struct e
             cause = open_on_thread(attachment, pid, tid);
             any_alive |= !cause;
             if (!cause)
-                tasks_add(&attachment->scope->tasks, pid, tid);
+                roster_add(&attachment->scope->roster, pid, tid);
             // A thread that is exiting belongs to nobody.
             struct task_stat stat;
             if (cause == ESRCH || (cause == EACCES && (!proc_read_stat(pid, tid, &stat) ||
@@ -183,7 +183,7 @@ bool attach_tracker(struct attachment *attachment, struct scope *scope, const in
 static bool open_everywhere(struct attachment *attachment, struct error *error)
 {
     return close_unless(attachment->scope->every_cpu ? open_system_wide(attachment, error)
-                                                     : open_on_tasks(attachment, error),
+                                                     : open_on_roster(attachment, error),
                         attachment);
 }
 

@@ -2,15 +2,15 @@
 #pragma once
 
 #include "attributes.h"
+#include "roster.h"
 #include "sampler.h"
-#include "tasks.h"
 
 #include "whystall/vector.h"
 
 // Where events are opened.
 struct scope {
     struct sampler *sampler;
-    struct tasks tasks;
+    struct roster roster;
     bool every_cpu;
     int cgroup;       // A descriptor, or -1
     int32_t only_tid; // Or 0

@@ -135,7 +135,7 @@ static bool attach(struct capture *capture, const struct capture_options *option
 static void survey(struct capture *capture)
 {
     if (!capture->scope.every_cpu && !capture->end_time)
-        activity_survey(&capture->activity, &capture->scope.tasks);
+        activity_survey(&capture->activity, &capture->scope.roster);
 }
 
 struct capture *capture_create(const struct capture_options *options, struct error *error)
@@ -184,7 +184,7 @@ void capture_destroy(struct capture *capture)
     sampler_destroy(capture->scope.sampler);
     launch_deinit(&capture->launch);
     activity_deinit(&capture->activity);
-    tasks_deinit(&capture->scope.tasks);
+    roster_deinit(&capture->scope.roster);
     if (capture->scope.cgroup >= 0)
         close(capture->scope.cgroup);
     if (capture->wake >= 0)
@@ -214,7 +214,7 @@ static void accept_record(void *context, const struct record *record)
         capture->activity.last_active = MAX(capture->activity.last_active, record->time);
     }
     capture->last_record_time = record->time;
-    if (!tasks_note(&capture->scope.tasks, record, first_id, capture->sink))
+    if (!roster_note(&capture->scope.roster, record, first_id, capture->sink))
         return;
     if (record->type == RECORD_FORK || record->type == RECORD_EXIT)
         follow(capture, record);
@@ -246,7 +246,7 @@ static void deliver(struct capture *capture, uint64_t until, struct record_sink 
 {
     // A launched command's records start with its exec.
     if (!capture->announced && !capture->run.launched)
-        tasks_announce(&capture->scope.tasks, capture->zero_time, sink);
+        roster_announce(&capture->scope.roster, capture->zero_time, sink);
     capture->announced = true;
     if (!capture->end_time && activity_has_ended(&capture->activity))
         finish(capture);

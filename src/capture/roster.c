@@ -1,4 +1,4 @@
-#include "tasks.h"
+#include "roster.h"
 
 #include "proc.h"
 
@@ -13,49 +13,49 @@ static void destroy_task(struct task *task)
     free(task);
 }
 
-void tasks_deinit(struct tasks *tasks)
+void roster_deinit(struct roster *roster)
 {
     size_t position = 0;
-    for (struct map_entry *entry; (entry = map_next(&tasks->threads, &position));)
+    for (struct map_entry *entry; (entry = map_next(&roster->threads, &position));)
         destroy_task(entry->value.pointer);
-    map_deinit(&tasks->threads);
-    map_deinit(&tasks->processes);
+    map_deinit(&roster->threads);
+    map_deinit(&roster->processes);
 }
 
-static struct task *find(const struct tasks *tasks, int32_t tid)
+static struct task *find(const struct roster *roster, int32_t tid)
 {
-    return map_find_pointer(&tasks->threads, (uint64_t)tid);
+    return map_find_pointer(&roster->threads, (uint64_t)tid);
 }
 
-static void remove_task(struct tasks *tasks, struct task *task)
+static void remove_task(struct roster *roster, struct task *task)
 {
-    union map_value *threads = map_find(&tasks->processes, (uint64_t)task->pid);
+    union map_value *threads = map_find(&roster->processes, (uint64_t)task->pid);
     if (task->announced && threads && --threads->number == 0)
-        map_remove(&tasks->processes, (uint64_t)task->pid);
-    map_remove(&tasks->threads, (uint64_t)task->tid);
+        map_remove(&roster->processes, (uint64_t)task->pid);
+    map_remove(&roster->threads, (uint64_t)task->tid);
     destroy_task(task);
 }
 
-struct task *tasks_add(struct tasks *tasks, int32_t pid, int32_t tid)
+struct task *roster_add(struct roster *roster, int32_t pid, int32_t tid)
 {
-    struct task *task = find(tasks, tid);
+    struct task *task = find(roster, tid);
     if (task && task->pid == pid)
         return task;
     if (task)
-        remove_task(tasks, task);
+        remove_task(roster, task);
     task = memory_allocate(1, sizeof *task);
     *task = (struct task){.pid = pid, .tid = tid};
-    map_insert(&tasks->threads, (uint64_t)tid, NULL)->pointer = task;
+    map_insert(&roster->threads, (uint64_t)tid, NULL)->pointer = task;
     return task;
 }
 
 // True if it is the first of its process.
-static bool count_in(struct tasks *tasks, struct task *task)
+static bool count_in(struct roster *roster, struct task *task)
 {
     if (task->announced)
         return false;
     task->announced = true;
-    return map_insert(&tasks->processes, (uint64_t)task->pid, NULL)->number++ == 0;
+    return map_insert(&roster->processes, (uint64_t)task->pid, NULL)->number++ == 0;
 }
 
 static void announce_name(int32_t pid, int32_t tid, uint64_t time, struct record_sink sink)
@@ -68,11 +68,12 @@ static void announce_name(int32_t pid, int32_t tid, uint64_t time, struct record
     sink.accept(sink.context, &record);
 }
 
-static void announce(struct tasks *tasks, struct task *task, uint64_t time, struct record_sink sink)
+static void announce(struct roster *roster, struct task *task, uint64_t time,
+                     struct record_sink sink)
 {
     if (task->announced)
         return;
-    bool first = count_in(tasks, task);
+    bool first = count_in(roster, task);
     if (task->pid <= 0)
         return;
     // The main thread gives the process its name.
@@ -83,45 +84,46 @@ static void announce(struct tasks *tasks, struct task *task, uint64_t time, stru
         proc_read_mappings(task->pid, time, sink);
 }
 
-void tasks_announce(struct tasks *tasks, uint64_t time, struct record_sink sink)
+void roster_announce(struct roster *roster, uint64_t time, struct record_sink sink)
 {
     size_t position = 0;
-    for (struct map_entry *entry; (entry = map_next(&tasks->threads, &position));)
-        announce(tasks, entry->value.pointer, time, sink);
+    for (struct map_entry *entry; (entry = map_next(&roster->threads, &position));)
+        announce(roster, entry->value.pointer, time, sink);
 }
 
-static void sweep(struct tasks *tasks, uint64_t time)
+static void sweep(struct roster *roster, uint64_t time)
 {
     VECTOR(struct task *) gone = {0};
     size_t position = 0;
-    for (struct map_entry *entry; (entry = map_next(&tasks->threads, &position));) {
+    for (struct map_entry *entry; (entry = map_next(&roster->threads, &position));) {
         struct task *task = entry->value.pointer;
         if (task->exit_time && task->exit_time + AFTERLIFE < time)
             VECTOR_PUSH(&gone, task);
     }
     for (size_t i = 0; i < gone.count; i++)
-        remove_task(tasks, gone.items[i]);
+        remove_task(roster, gone.items[i]);
     VECTOR_DEINIT(&gone);
-    tasks->next_sweep = time + AFTERLIFE;
+    roster->next_sweep = time + AFTERLIFE;
 }
 
-static bool note_fork(struct tasks *tasks, const struct record *record, struct record_sink sink)
+static bool note_fork(struct roster *roster, const struct record *record, struct record_sink sink)
 {
-    announce(tasks, tasks_add(tasks, record->parent.pid, record->parent.tid), record->time, sink);
-    struct task *known = find(tasks, record->tid);
+    announce(roster, roster_add(roster, record->parent.pid, record->parent.tid), record->time,
+             sink);
+    struct task *known = find(roster, record->tid);
     if (known && !known->exit_time && known->pid == record->pid && record->pid != record->tid)
         return false;
     if (known)
-        remove_task(tasks, known);
-    count_in(tasks, tasks_add(tasks, record->pid, record->tid));
+        remove_task(roster, known);
+    count_in(roster, roster_add(roster, record->pid, record->tid));
     return true;
 }
 
-static bool note_exit(struct tasks *tasks, const struct record *record)
+static bool note_exit(struct roster *roster, const struct record *record)
 {
-    if (record->time >= tasks->next_sweep)
-        sweep(tasks, record->time);
-    struct task *task = find(tasks, record->tid);
+    if (record->time >= roster->next_sweep)
+        sweep(roster, record->time);
+    struct task *task = find(roster, record->tid);
     if (!task || task->exit_time)
         return false;
     task->exit_time = record->time;
@@ -140,20 +142,20 @@ static bool is_chosen_event(struct task *task, const struct sample *sample, uint
     return *chosen == sample->event_id;
 }
 
-bool tasks_note(struct tasks *tasks, const struct record *record, uint64_t first_id,
-                struct record_sink sink)
+bool roster_note(struct roster *roster, const struct record *record, uint64_t first_id,
+                 struct record_sink sink)
 {
     if (record->type == RECORD_FORK)
-        return note_fork(tasks, record, sink);
+        return note_fork(roster, record, sink);
     if (record->type == RECORD_EXIT)
-        return note_exit(tasks, record);
-    struct task *task = tasks_add(tasks, record->pid, record->tid);
+        return note_exit(roster, record);
+    struct task *task = roster_add(roster, record->pid, record->tid);
     if (record->type == RECORD_NAME && record->name.exec) {
         // A thread that calls exec takes the place of the main thread, which has just exited.
         task->exit_time = 0;
         map_clear(&task->sample_ids);
-        count_in(tasks, task);
+        count_in(roster, task);
     }
-    announce(tasks, task, record->time, sink);
+    announce(roster, task, record->time, sink);
     return record->type != RECORD_SAMPLE || is_chosen_event(task, &record->sample, first_id);
 }

@@ -12,17 +12,17 @@ struct task {
     struct map sample_ids; // For each stream and CPU, the one event whose samples count
 };
 
-struct tasks {
+struct roster {
     struct map threads;   // Each TID's task
     struct map processes; // How many announced threads each PID has
     uint64_t next_sweep;
 };
 
-void tasks_deinit(struct tasks *tasks);
-struct task *tasks_add(struct tasks *tasks, int32_t pid, int32_t tid);
+void roster_deinit(struct roster *roster);
+struct task *roster_add(struct roster *roster, int32_t pid, int32_t tid);
 // Announces the threads that were added and have had no record yet.
-void tasks_announce(struct tasks *tasks, uint64_t time, struct record_sink sink);
+void roster_announce(struct roster *roster, uint64_t time, struct record_sink sink);
 // Follows a record. False if it repeats another: a thread that is born during attach can have an
 // event twice. `first_id` is the lowest ID that a sample's stream has open now.
-bool tasks_note(struct tasks *tasks, const struct record *record, uint64_t first_id,
-                struct record_sink sink);
+bool roster_note(struct roster *roster, const struct record *record, uint64_t first_id,
+                 struct record_sink sink);
