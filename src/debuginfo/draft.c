@@ -12,6 +12,7 @@ void draft_deinit(struct draft *draft)
     map_deinit(&draft->files_by_listing);
     map_deinit(&draft->files_by_path);
     map_deinit(&draft->strings);
+    map_deinit(&draft->readable_names);
     arena_deinit(&draft->scratch);
 }
 
@@ -40,6 +41,17 @@ const char *draft_string(struct draft *draft, const char *string)
     return copy->pointer;
 }
 
+const char *draft_readable_name(struct draft *draft, const char *symbol)
+{
+    union map_value *copy = map_insert(&draft->readable_names, (uintptr_t)symbol, NULL);
+    if (!copy->pointer) {
+        const char *name = NULL, *full_name = NULL;
+        demangle(symbol, &name, &full_name, &draft->scratch);
+        copy->pointer = arena_string(draft->arena, name);
+    }
+    return copy->pointer;
+}
+
 uint32_t draft_file_index(struct draft *draft, const struct listed_file *file)
 {
     if (!file)
@@ -60,6 +72,12 @@ uint32_t draft_file_index(struct draft *draft, const struct listed_file *file)
         draft->files.items[index->number].md5 = file->md5;
     listed->number = index->number;
     return (uint32_t)index->number;
+}
+
+void draft_add_witness(struct draft *draft, uint32_t file, const char *function)
+{
+    if (file != NO_INDEX && !draft->files.items[file].witness)
+        draft->files.items[file].witness = function;
 }
 
 void draft_add_row(struct draft *draft, struct line_row row)

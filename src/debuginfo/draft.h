@@ -20,7 +20,7 @@ struct draft {
     VECTOR(struct line_row) rows;
     VECTOR(struct type) types;
     VECTOR(struct variable_place) places;
-    struct map files_by_listing, files_by_path, strings;
+    struct map files_by_listing, files_by_path, strings, readable_names;
 };
 
 void draft_deinit(struct draft *draft);
@@ -29,7 +29,11 @@ void draft_finish(const struct draft *draft, struct function_debug *debug);
 
 // A copy in the result's arena, one for all uses of the same pointer. NULL stays NULL.
 const char *draft_string(struct draft *draft, const char *string);
+// The same for the readable form of a symbol.
+const char *draft_readable_name(struct draft *draft, const char *symbol);
 // The index of a file, which is added if it is new. NULL gives NO_INDEX.
 uint32_t draft_file_index(struct draft *draft, const struct listed_file *file);
+// Notes that a file, which may be NO_INDEX, declares a function of that name.
+void draft_add_witness(struct draft *draft, uint32_t file, const char *function);
 // Rows come in address order. One that repeats the last is dropped.
 void draft_add_row(struct draft *draft, struct line_row row);

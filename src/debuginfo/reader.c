@@ -1,5 +1,6 @@
 #include "whystall/debuginfo.h"
 
+#include "go_lines.h"
 #include "scopes.h"
 #include "source.h"
 #include "whystall/shared.h"
@@ -10,6 +11,8 @@ struct debug_reader {
     struct catalog catalog;
     struct frame_rules frame_rules;
     struct source_finder sources;
+    struct go_table *go_table;
+    bool go_table_sought;
     uint32_t generation; // Of the module, at the last read
 };
 
@@ -27,6 +30,7 @@ void debug_reader_destroy(struct debug_reader *reader)
     catalog_close(&reader->catalog);
     frame_rules_deinit(&reader->frame_rules);
     source_finder_deinit(&reader->sources);
+    go_table_close(reader->go_table);
     shared_release(reader->module);
     free(reader);
 }
@@ -40,8 +44,10 @@ static void refresh(struct debug_reader *reader)
         catalog_close(catalog);
         catalog_open(catalog, reader->module);
     }
-    if (generation != reader->generation)
+    if (generation != reader->generation) {
         source_finder_forget_absences(&reader->sources);
+        reader->go_table_sought = reader->go_table;
+    }
     reader->generation = generation;
     if (catalog->file)
         dwarf_file_trim(catalog->file);
@@ -69,6 +75,17 @@ static const char *read_dwarf(struct debug_reader *reader, struct draft *draft, 
     if (!draft->files.count)
         draft->rows.count = 0;
     return missing_split;
+}
+
+static void read_runtime_tables(struct debug_reader *reader, struct draft *draft)
+{
+    if (!reader->go_table_sought)
+        reader->go_table = go_table_open(reader->module);
+    reader->go_table_sought = true;
+    if (reader->go_table)
+        read_go_lines(draft, reader->go_table);
+    else
+        read_jit_lines(draft, reader->module);
 }
 
 static const char *explain_missing_dwarf(const struct draft *draft, struct module *module,
@@ -128,8 +145,8 @@ const struct function_debug *debug_reader_read(struct debug_reader *reader,
     const char *missing_split = NULL;
     if (reader->catalog.file)
         missing_split = read_dwarf(reader, &draft, details & DEBUG_TYPES);
-    else
-        read_jit_lines(&draft, reader->module);
+    if (!draft.rows.count)
+        read_runtime_tables(reader, &draft);
     debug->missing = explain_missing_dwarf(&draft, reader->module, missing_split);
     if (details & DEBUG_SOURCE) {
         read_sources(&reader->sources, &draft, reader->module);

@@ -7,7 +7,6 @@ struct scope_walk {
     struct draft *draft;
     struct variable_reader *variables;
     uint32_t **scope_of_byte; // For each range of the code
-    struct map names;         // By the address of a linkage name
 };
 
 // Entries come outermost first, so each byte ends with its innermost scope.
@@ -29,23 +28,19 @@ static bool claim_code(struct scope_walk *walk, struct entry *entry, uint32_t sc
     return claimed;
 }
 
-static const char *readable_name(struct scope_walk *walk, struct entry *function)
+static const char *readable_name(struct draft *draft, struct entry *function)
 {
-    struct draft *draft = walk->draft;
     const char *symbol = entry_inherited_string(function, DW_AT_linkage_name);
     if (!symbol)
         symbol = entry_inherited_string(function, DW_AT_MIPS_linkage_name);
-    union map_value *known = map_insert(&walk->names, (uintptr_t)symbol, NULL);
-    if (known->pointer)
-        return known->pointer;
     // In C and Fortran a linkage name is an alias, which the source does not show.
-    if (symbol && symbol[0] == '_' && (symbol[1] == 'Z' || symbol[1] == 'R')) {
-        const char *name = NULL, *full_name = NULL;
-        demangle(symbol, &name, &full_name, &draft->scratch);
-        return known->pointer = arena_string(draft->arena, name);
-    }
+    if (symbol && symbol[0] == '_' && (symbol[1] == 'Z' || symbol[1] == 'R'))
+        return draft_readable_name(draft, symbol);
     const char *name = entry_inherited_string(function, DW_AT_name);
-    return name ? draft_string(draft, name) : "(inlined)";
+    if (!name)
+        return "(inlined)";
+    return function->unit->language == DW_LANG_Go ? draft_readable_name(draft, name)
+                                                  : draft_string(draft, name);
 }
 
 static uint32_t file_named_by(struct draft *draft, struct entry *entry, unsigned attribute)
@@ -69,8 +64,7 @@ static void read_declaration(struct draft *draft, struct entry *function, struct
         scope->line = line_named_by(&holder, DW_AT_decl_line);
     if (entry_holder(function, DW_AT_decl_file, &holder))
         scope->file = file_named_by(draft, &holder, DW_AT_decl_file);
-    if (scope->file != NO_INDEX && !draft->files.items[scope->file].witness)
-        draft->files.items[scope->file].witness = entry_inherited_string(function, DW_AT_name);
+    draft_add_witness(draft, scope->file, entry_inherited_string(function, DW_AT_name));
 }
 
 static uint32_t add_inlined_call(struct scope_walk *walk, struct entry *call, uint32_t parent)
@@ -79,7 +73,7 @@ static uint32_t add_inlined_call(struct scope_walk *walk, struct entry *call, ui
     uint32_t index = (uint32_t)draft->scopes.count;
     if (!claim_code(walk, call, index))
         return parent;
-    struct scope scope = {.name = readable_name(walk, call), .parent = parent, .file = NO_INDEX};
+    struct scope scope = {.name = readable_name(draft, call), .parent = parent, .file = NO_INDEX};
     scope.call_file = file_named_by(draft, call, DW_AT_call_file);
     scope.call_line = line_named_by(call, DW_AT_call_line);
     read_declaration(draft, call, &scope);
@@ -186,6 +180,5 @@ const char *read_scopes_and_lines(struct draft *draft, struct variable_reader *v
         }
         read_rows(&walk, i, unit);
     }
-    map_deinit(&walk.names);
     return missing_split;
 }

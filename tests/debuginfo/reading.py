@@ -73,10 +73,10 @@ class DebugCase(Case):
         self.command("rustc", "-g", PROGRAMS / "stock.rs", *flags)
         return self.folder / "stock"
 
-    def build_go(self):
+    def build_go(self, *flags, name="tally"):
         self.environment["GOCACHE"] = str(self.folder / "go-cache")
-        self.command("go", "build", PROGRAMS / "tally.go")
-        return self.folder / "tally"
+        self.command("go", "build", "-o", name, *flags, PROGRAMS / "tally.go")
+        return self.folder / name
 
 
 def code_of(program, *names):

@@ -71,6 +71,20 @@ class Compilers(DebugCase):
         self.check(self.build_go(), ["main.tally"], "main.(*entry).doubled",
                    ("tally.go", "count * 2"), ("tally.go", "total ^="))
 
+    def test_stripped_go(self):
+        program, stripped = self.build_go(), self.build_go("-ldflags=-s -w", name="stripped")
+        addresses = code_of(program, "main.tally", "runtime.scanobject")
+        ours = self.read("chains", stripped, addresses)
+        # Go's DWARF gives a few instructions the line of the one before, so ask Go's own tool.
+        places = self.command("go", "tool", "addr2line", stripped,
+                              input="".join(f"{at:#x}\n" for at in addresses)).splitlines()[1::2]
+        self.assertEqual([f"{chain[0][1]}:{chain[0][2]}" for chain in ours], places)
+        addresses = code_of(program, "main.tally")
+        self.assertEqual(self.read("chains", stripped, addresses),
+                         self.read("chains", program, addresses))
+        source = self.read("source", stripped, addresses[:1])[0]["files"][0]
+        self.assertIn("func tally(first *entry) int {", dict(source["lines"]).values())
+
     def test_fortran(self):
         self.need("gfortran")
         self.check(self.build(PROGRAMS / "field.f90", compiler="gfortran"), ["MOD_smooth"], "blend",

@@ -22,8 +22,9 @@ static void print_state(int signal_number, siginfo_t *details, void *context)
     const greg_t *registers = ((ucontext_t *)context)->uc_mcontext.gregs;
     for (int i = 0; i < 17; i++)
         printf("%lld ", registers[dwarf_order[i]]);
+    const long *stack = (const long *)registers[REG_RSP]; // NOLINT(performance-no-int-to-ptr)
     for (int word = -16; word < 48; word++)
-        printf("%ld ", ((const long *)registers[REG_RSP])[word]);
+        printf("%ld ", stack[word]);
     fflush(stdout);
     _exit(0);
 }

@@ -1,6 +1,8 @@
+// NOLINTBEGIN(misc-non-private-member-variables-in-classes)
 #define INLINE inline __attribute__((always_inline))
 
-namespace plane {
+namespace plane
+{
 
 struct Tagged {
     virtual ~Tagged() = default;
@@ -16,7 +18,8 @@ template <typename Number> struct Box {
     }
 };
 
-class Shape : public Tagged {
+class Shape : public Tagged
+{
   public:
     Box<long> box{};
     Shape *next = nullptr;
@@ -39,3 +42,4 @@ int main(int argc, char **)
     shape.box = {argc, argc};
     return static_cast<int>(shape.sum_areas({argc, 2}));
 }
+// NOLINTEND(misc-non-private-member-variables-in-classes)
