@@ -5,18 +5,15 @@ import re
 import struct
 import subprocess
 import unittest
-from collections import namedtuple
 from pathlib import Path
 
-from support.harness import ROOT, Case, tool
+from isa.assembly import ADDRESS, assemble, decode
+from support.harness import ROOT, Case
 
-ADDRESS = 0x400000
 X86_LIBC = Path("/usr/lib/x86_64-linux-gnu/libc.so.6")
 ARM_LIBC = Path("/usr/aarch64-linux-gnu/lib/libc.so.6")
 BINUTILS = {"x86-64": ("x86_64-linux-gnu-", "i386:x86-64"),
             "aarch64": ("aarch64-linux-gnu-", "aarch64")}
-
-Decoded = namedtuple("Decoded", "address cost access target displacement step reads writes text")
 
 REGISTER = re.compile(r"(?<![\w.#])(?:([xw])(\d+)|([bhsdqvz])(\d+)|(p\d+)|w?(sp))\b")
 NUMBER = re.compile(r"(?<![\w.])-?(0x[0-9a-f]+|\d+(\.\d+(e[-+]\d+)?)?)\b")
@@ -42,6 +39,8 @@ def registers_in(text):
 
 
 def by_value(text):
+    """One spelling for each immediate."""
+    text = text.replace("dupm", "mov").replace("#0, lsl #8", "#0")
     return NUMBER.sub(lambda n: str(float(int(n[0], 16) if "x" in n[0] else n[0])), text)
 
 
@@ -113,9 +112,7 @@ class Objdump(Case):
             [prefix + "objdump", "-Dz", "-b", "binary", "-m", machine, "--no-show-raw-insn",
              f"--adjust-vma={ADDRESS}", code], text=True)
         theirs = re.findall(r"^ +([0-9a-f]+):\t(.*?)(?:\s+(?://|;|# ).*)?$", dump, re.MULTILINE)
-        lines = subprocess.check_output([tool("disassemble"), architecture, code, str(ADDRESS)],
-                                        text=True).splitlines()
-        ours = [Decoded(*line.split("\t")) for line in lines]
+        ours = decode(architecture, code)
         differing = {one.address for one in ours} ^ {address for address, _ in theirs}
         self.assertFalse(sorted(differing)[:10])
         return [(one, spell_out_ranges(" ".join(text.split())))
@@ -144,6 +141,24 @@ class Objdump(Case):
         self.assert_none(("registers", text, ours) for ours, text in pairs
                          if "%zmm" in text and
                          re.findall(r"%\w+", text) != re.findall(r"%\w+", ours.text))
+
+    def test_x86_data_and_unknown_opcodes(self):
+        code = assemble(self, "x86-64", """
+            vpcmpeqb 64(%rdi,%r9), %zmm17, %k1 {%k2}
+            vpgatherdd (%rax,%zmm20,4), %zmm1 {%k1}
+            .byte 0x06
+            mov (%rax), %rax
+            .byte 0x0f, 0x04
+            add $1, %rax
+            .byte 0xd6, 0x60
+            ret
+            .long -64, -48, -32, 16
+            .ascii "some text in the code"
+            .fill 16, 1, 0x90
+            fstsw %ax
+            ret""")
+        pairs = self.compare(code, "x86-64")
+        self.assertEqual([ours.text for ours, _ in pairs[2:4]], [".byte 0x06", "mov (%rax),%rax"])
 
     def test_aarch64_libc(self):
         pairs = self.compare(self.text_of(ARM_LIBC, "aarch64"), "aarch64")
@@ -179,7 +194,7 @@ class Objdump(Case):
                           if not any(known[100 * i:100 * i + 100])])
         pairs = [pair for pair, is_known in zip(pairs, known) if is_known]
         self.assert_none(("text", text, ours.text) for ours, text in pairs
-                         if by_value(ours.text) != by_value(text.replace("dupm", "mov")))
+                         if by_value(ours.text) != by_value(text))
         self.assert_agreement(pairs)
 
 

@@ -1,6 +1,6 @@
 // disassemble x86-64|aarch64 FILE ADDRESS decodes a file of raw code. It prints a line for each
 // instruction, with tabs between its address, cost, access, target, displacement, the step of its
-// base, the registers that it reads and writes, and its text.
+// base, the registers that it reads and writes, its flow, what it computes, and its text.
 #include "whystall/isa.h"
 #include "whystall/system.h"
 
@@ -16,6 +16,62 @@ static void print_registers(enum architecture architecture, register_set registe
             printf("%s ", isa_register_name(architecture, number, SYNTAX_INTEL).text);
     }
     putchar('\t');
+}
+
+static void print_address(enum architecture architecture, const struct memory_operand *memory)
+{
+    printf("[%s", memory->thread_local ? "tls " : "");
+    if (memory->base != REGISTER_NONE)
+        printf("%s", isa_register_name(architecture, memory->base, SYNTAX_INTEL).text);
+    if (memory->index != REGISTER_NONE) {
+        printf("+%s", isa_register_name(architecture, memory->index, SYNTAX_INTEL).text);
+        if (memory->index_size != 8)
+            printf(":%c%d", memory->index_signed ? 's' : 'u', memory->index_size);
+        printf("*%d", memory->scale);
+    }
+    if (memory->relative)
+        printf("0x%" PRIx64, (uint64_t)memory->displacement);
+    else if (memory->displacement)
+        printf("%+" PRId64, memory->displacement);
+    putchar(']');
+}
+
+// A size other than 8 follows a colon, with its signedness.
+static void print_operand(enum architecture architecture, const struct instruction *instruction,
+                          struct operand operand)
+{
+    if (operand.kind == OPERAND_NONE)
+        return;
+    putchar(' ');
+    if (operand.kind == OPERAND_IMMEDIATE)
+        printf("%" PRId64, instruction->immediate);
+    else if (operand.kind == OPERAND_MEMORY)
+        print_address(architecture, &instruction->memory);
+    else
+        printf("%s", isa_register_name(architecture, operand.number, SYNTAX_INTEL).text);
+    if (operand.size != 8)
+        printf(":%c%d", operand.is_signed ? 's' : 'u', operand.size);
+    if (operand.shift)
+        printf("<<%d", operand.shift);
+}
+
+static void print_meaning(enum architecture architecture, const struct instruction *instruction)
+{
+    static const char *const flows[] = {"next", "jump",          "branch", "indirect jump",
+                                        "call", "indirect call", "return", "stop"};
+    static const char *const operations[] = {
+        "other", "move", "address", "add", "subtract", "multiply", "and",    "or",
+        "xor",   "shl",  "shr",     "sar", "compare",  "test",     "select", "madd"};
+    static const char *const conditions[] = {"",    " ==", " !=", " u<", " u>=", " u<=", " u>",
+                                             " s<", " s>=", " s<=", " s>", " <0",  " >=0"};
+    printf("%s\t%s", flows[instruction->flow], operations[instruction->operation]);
+    print_operand(architecture, instruction, instruction->destination);
+    print_operand(architecture, instruction, instruction->left);
+    print_operand(architecture, instruction, instruction->right);
+    print_operand(architecture, instruction, instruction->second);
+    if (instruction->operation == OPERATION_ADDRESS)
+        print_operand(architecture, instruction, (struct operand){OPERAND_MEMORY, .size = 8});
+    printf("%s\t", conditions[instruction->condition]);
 }
 
 int main(int argc, char **argv)
@@ -40,6 +96,7 @@ int main(int argc, char **argv)
                instruction.target, memory->displacement, memory->base_step);
         print_registers(architecture, instruction.reads);
         print_registers(architecture, instruction.writes);
+        print_meaning(architecture, &instruction);
         puts(text_string(&line));
     }
     text_deinit(&code);
