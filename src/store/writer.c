@@ -1,7 +1,7 @@
 #include "chunk.h"
-#include "destination.h"
 #include "globals.h"
 #include "input.h"
+#include "partial_file.h"
 
 #include "whystall/recording.h"
 #include "whystall/vector.h"
@@ -11,7 +11,7 @@
 enum { USUAL_CHUNK_BYTES = 1 << 20 };
 
 struct recording_writer {
-    struct destination output;
+    struct partial_file output;
     struct chunk_stream chunks;
     struct global_picker globals;
     struct text pending; // The entries of the next chunk
@@ -19,16 +19,16 @@ struct recording_writer {
 
 struct recording_writer *recording_create(const char *path, struct error *error)
 {
-    struct destination output;
-    if (!destination_open(&output, path, error))
+    struct partial_file output;
+    if (!partial_file_open(&output, path, error))
         return NULL;
     uint8_t header[MAGIC_SIZE + sizeof(uint32_t)] = RECORDING_MAGIC;
     header[MAGIC_SIZE] = RECORDING_VERSION;
-    destination_write(&output, header, sizeof header);
+    partial_file_write(&output, header, sizeof header);
     if (output.failure) {
         error_set(error, "Make room on that disk, or record to another one.", "Cannot write %s: %s",
                   output.path, strerror(output.failure));
-        destination_discard(&output);
+        partial_file_discard(&output);
         return NULL;
     }
     struct recording_writer *writer = memory_allocate(1, sizeof *writer);
@@ -41,7 +41,7 @@ static void write_chunk(struct recording_writer *writer)
     if (writer->pending.length && !writer->output.failure) {
         struct text chunk = {0};
         if (chunk_pack(&writer->chunks, &writer->pending, &chunk))
-            destination_write(&writer->output, chunk.bytes, chunk.length);
+            partial_file_write(&writer->output, chunk.bytes, chunk.length);
         else
             writer->output.failure = EFBIG;
         text_deinit(&chunk);
@@ -134,7 +134,7 @@ bool recording_flush(struct recording_writer *writer, struct error *error)
 {
     global_picker_drain(&writer->globals, add_globals, writer);
     write_chunk(writer);
-    return destination_check(&writer->output, error);
+    return partial_file_check(&writer->output, error);
 }
 
 static void destroy(struct recording_writer *writer)
@@ -151,13 +151,13 @@ bool recording_finish(struct recording_writer *writer, struct error *error)
     recording_flush(writer, error);
     add_entry(writer, ENTRY_END, NULL, NULL);
     write_chunk(writer);
-    bool whole = destination_commit(&writer->output, error);
+    bool whole = partial_file_commit(&writer->output, error);
     destroy(writer);
     return whole;
 }
 
 void recording_discard(struct recording_writer *writer)
 {
-    destination_discard(&writer->output);
+    partial_file_discard(&writer->output);
     destroy(writer);
 }

@@ -3,7 +3,7 @@
 
 #include "whystall/error.h"
 
-struct destination {
+struct partial_file {
     char *path;         // As messages name it
     char *partial_path; // NULL for standard output, a pipe or a device, which are written in place
     int descriptor;
@@ -11,11 +11,11 @@ struct destination {
 };
 
 // "-" is standard output.
-bool destination_open(struct destination *output, const char *path, struct error *error);
-void destination_write(struct destination *output, const void *bytes, size_t size);
+bool partial_file_open(struct partial_file *output, const char *path, struct error *error);
+void partial_file_write(struct partial_file *output, const void *bytes, size_t size);
 // False once any write has failed.
-bool destination_check(const struct destination *output, struct error *error);
+bool partial_file_check(const struct partial_file *output, struct error *error);
 // Each of these two closes the output. A file that cannot be completed stays under its partial
 // name.
-bool destination_commit(struct destination *output, struct error *error);
-void destination_discard(struct destination *output);
+bool partial_file_commit(struct partial_file *output, struct error *error);
+void partial_file_discard(struct partial_file *output);

@@ -1,4 +1,4 @@
-#include "destination.h"
+#include "partial_file.h"
 
 #include "input.h"
 
@@ -70,7 +70,7 @@ static bool is_written_in_place(const char *path)
     return !S_ISLNK(status.st_mode);
 }
 
-static void release(struct destination *output)
+static void release(struct partial_file *output)
 {
     if (output->descriptor >= 0)
         close(output->descriptor);
@@ -78,7 +78,7 @@ static void release(struct destination *output)
     free(output->partial_path);
 }
 
-bool destination_open(struct destination *output, const char *path, struct error *error)
+bool partial_file_open(struct partial_file *output, const char *path, struct error *error)
 {
     bool standard = strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0;
     if (standard && isatty(STDOUT_FILENO))
@@ -86,7 +86,8 @@ bool destination_open(struct destination *output, const char *path, struct error
                                "A recording is binary, and standard output is a terminal");
     if (!*path)
         return error_set_usage(error, "Give it one.", "The recording's file has no name");
-    *output = (struct destination){.path = memory_copy_string(standard ? "standard output" : path)};
+    *output =
+        (struct partial_file){.path = memory_copy_string(standard ? "standard output" : path)};
     if (standard) {
         output->descriptor = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
     } else if (is_written_in_place(path)) {
@@ -105,13 +106,13 @@ bool destination_open(struct destination *output, const char *path, struct error
     return false;
 }
 
-void destination_write(struct destination *output, const void *bytes, size_t size)
+void partial_file_write(struct partial_file *output, const void *bytes, size_t size)
 {
     if (!output->failure && !write_all(output->descriptor, bytes, size))
         output->failure = errno;
 }
 
-bool destination_check(const struct destination *output, struct error *error)
+bool partial_file_check(const struct partial_file *output, struct error *error)
 {
     if (!output->failure)
         return true;
@@ -123,19 +124,19 @@ bool destination_check(const struct destination *output, struct error *error)
     return false;
 }
 
-bool destination_commit(struct destination *output, struct error *error)
+bool partial_file_commit(struct partial_file *output, struct error *error)
 {
     // Some file systems report a full disk only when they are asked to sync.
     if (output->partial_path && !output->failure &&
         ((fdatasync(output->descriptor) != 0 && errno != EINVAL) ||
          rename(output->partial_path, output->path) != 0))
         output->failure = errno;
-    bool whole = destination_check(output, error);
+    bool whole = partial_file_check(output, error);
     release(output);
     return whole;
 }
 
-void destination_discard(struct destination *output)
+void partial_file_discard(struct partial_file *output)
 {
     if (output->partial_path)
         unlink(output->partial_path);
