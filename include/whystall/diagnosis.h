@@ -89,6 +89,7 @@ struct diagnosis_input {
     const struct function_debug *debug;          // Or NULL
     const struct access_names *names;            // Or NULL
     const struct instruction_samples *histogram; // One for each instruction
+    struct count unplaced;                       // Samples on no instruction, for want of code
     const struct evidence *evidence;             // In time order
     size_t evidence_count;
     const struct event *event; // What was really sampled: never an estimated one

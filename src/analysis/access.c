@@ -1,0 +1,166 @@
+#include "access.h"
+
+#include "links.h"
+
+// The share of the addresses that must lie beyond a cache for the access to be said to miss it.
+// A miss costs several hits, so this is most of the time.
+static const double MISSING_SHARE = 0.3;
+// The same for addresses that are not weighted by their cost.
+static const double MISSING_SHARE_OF_NEXT = 0.2;
+
+enum { USUAL_LINE = 64 };
+
+enum confidence confidence_of_samples(uint64_t samples)
+{
+    return samples >= 100 ? CONFIDENCE_HIGH : samples >= 30 ? CONFIDENCE_MEDIUM : CONFIDENCE_LOW;
+}
+
+bool is_streaming(const struct suspect *suspect)
+{
+    return suspect->cycle.pattern == PATTERN_SEQUENTIAL ||
+           (suspect->cycle.pattern != PATTERN_STRIDED && suspect->addresses.footprint.sweeps);
+}
+
+static void limit_confidence(struct suspect *suspect, enum confidence most)
+{
+    suspect->confidence = MIN(suspect->confidence, most);
+}
+
+static bool stands_out(const struct suspect *suspect, struct prominence prominence)
+{
+    return prominence.times_even >= 2.5 || suspect->loop_share >= 0.6;
+}
+
+// A stream that keeps up costs the same at every element. One that does not waits where it enters
+// a new line.
+static bool stream_stalls(const struct inquiry *inquiry, const struct suspect *suspect,
+                          struct prominence prominence)
+{
+    if (suspect->cycle.pattern != PATTERN_SEQUENTIAL)
+        return stands_out(suspect, prominence);
+    uint32_t line = inquiry->input->machine->line_bytes;
+    double even = (double)llabs(suspect->cycle.stride) / (line ? line : USUAL_LINE);
+    bool at_new_lines = suspect->addresses.first_in_line >= even + 0.3 * (1 - even);
+    return (at_new_lines || even >= 0.25) &&
+           (prominence.times_even >= 2 || suspect->loop_share >= 0.4);
+}
+
+static enum memory_level level_of_event(const struct event *event)
+{
+    return event->kind == EVENT_LLC_MISS ? LEVEL_DRAM : LEVEL_UNKNOWN;
+}
+
+static enum memory_level level_of_addresses(const struct inquiry *inquiry, struct suspect *suspect)
+{
+    const struct addresses *addresses = &suspect->addresses;
+    const struct machine *machine = inquiry->input->machine;
+    if (addresses->count < LEAST_ADDRESSES) {
+        suspect->remark = addresses->registers ? REMARK_ADDRESS_LOST : REMARK_NO_REGISTERS;
+        return LEVEL_UNKNOWN;
+    }
+    if (!machine->l1_bytes) {
+        suspect->remark = REMARK_NO_CACHE_SIZES;
+        return LEVEL_UNKNOWN;
+    }
+    const struct footprint *footprint = &addresses->footprint;
+    double share = addresses->of_next ? MISSING_SHARE_OF_NEXT : MISSING_SHARE;
+    enum memory_level level = footprint_level(footprint, machine, share);
+    limit_confidence(suspect, confidence_of_samples(addresses->count));
+    if (level == LEVEL_L1)
+        return level;
+    if (footprint_beyond(footprint, (double)machine->l1_bytes) < share) {
+        suspect->remark = REMARK_SET_CONFLICT;
+        limit_confidence(suspect, CONFIDENCE_MEDIUM);
+    } else if (footprint->least_bytes * 8 < (double)machine->l1_bytes) {
+        // So few addresses could as well be a handful of objects that lie far apart.
+        suspect->remark = REMARK_FEW_SAMPLES;
+        return LEVEL_UNKNOWN;
+    } else if (footprint->least_bytes < (double)machine->l1_bytes) {
+        limit_confidence(suspect, CONFIDENCE_LOW);
+    } else if (level > LEVEL_L2 && footprint->least_bytes < (double)machine->l2_bytes / 2) {
+        limit_confidence(suspect, CONFIDENCE_MEDIUM);
+    }
+    return level;
+}
+
+static bool writes_shared_line(const struct inquiry *inquiry, const struct suspect *suspect)
+{
+    const struct code *code = &inquiry->code;
+    const struct block *block = code_block(code, suspect->leader);
+    const struct memory_operand *memory = &code_at(code, suspect->leader)->memory;
+    for (uint32_t i = block->first; i <= block_last(block) && suspect->addresses.shared; i++) {
+        const struct memory_operand *other = &code_at(code, i)->memory;
+        if (other->stores && other->base == memory->base && other->index == memory->index &&
+            other->displacement == memory->displacement)
+            return true;
+    }
+    return false;
+}
+
+// A load that hits is slow only as a link in a chain, each waiting for the one before.
+static void judge_hit(const struct inquiry *inquiry, struct suspect *suspect,
+                      struct prominence prominence)
+{
+    bool loads = code_at(&inquiry->code, suspect->leader)->memory.loads;
+    if (writes_shared_line(inquiry, suspect) && suspect->loop_share >= 0.5) {
+        suspect->remark = REMARK_SHARED_LINE;
+        suspect->level = LEVEL_UNKNOWN;
+        limit_confidence(suspect, CONFIDENCE_MEDIUM);
+        return;
+    }
+    bool chained = suspect->cycle.pattern == PATTERN_CHASE ||
+                   (stands_out(suspect, prominence) && suspect->cycle.pattern != PATTERN_FIXED &&
+                    address_is_loaded(&inquiry->code, suspect->leader));
+    suspect->verdict = VERDICT_LOAD_CHAIN;
+    suspect->dismissed = !loads || !chained;
+}
+
+static void judge_counted_miss(const struct inquiry *inquiry, struct suspect *suspect)
+{
+    const struct event *event = inquiry->input->event;
+    if (!suspect->addresses.measured_levels && event->kind != EVENT_DTLB_MISS) {
+        // The event proves a miss, whatever the footprint suggests.
+        if (level_of_event(event) || suspect->level <= (event->kind == EVENT_L2_MISS ? LEVEL_L2 : LEVEL_L1))
+            suspect->level = level_of_event(event);
+    }
+    suspect->remark = REMARK_NONE;
+    if (!suspect->exact)
+        suspect->confidence -= suspect->confidence != CONFIDENCE_LOW;
+}
+
+void judge_access(const struct inquiry *inquiry, struct suspect *suspect,
+                  struct prominence prominence)
+{
+    const struct instruction *instruction = code_at(&inquiry->code, suspect->leader);
+    const struct event *event = inquiry->input->event;
+    bool measured = suspect->addresses.measured_levels > 0;
+    suspect->verdict = instruction->memory.loads ? VERDICT_LOAD_MISS : VERDICT_STORE_MISS;
+    suspect->level =
+        measured ? suspect->addresses.measured_level : level_of_addresses(inquiry, suspect);
+    if (event_is_miss(event)) {
+        judge_counted_miss(inquiry, suspect);
+        return;
+    }
+    if (!measured && suspect->exact && !suspect->addresses.measured_addresses)
+        limit_confidence(suspect, CONFIDENCE_MEDIUM);
+    bool stays = suspect->cycle.pattern == PATTERN_FIXED || !address_registers(instruction);
+    if (!measured && (suspect->cycle.line_is_warm || stays))
+        suspect->level = LEVEL_L1;
+
+    if (suspect->level == LEVEL_L1) {
+        judge_hit(inquiry, suspect, prominence);
+    } else if (suspect->level == LEVEL_UNKNOWN) {
+        suspect->verdict = instruction->memory.loads ? VERDICT_LOAD : VERDICT_UNSURE;
+        suspect->dismissed = !stands_out(suspect, prominence) || prominence.samples < 4;
+        limit_confidence(suspect, suspect->exact || suspect->loop_share >= 0.5 ? CONFIDENCE_MEDIUM
+                                                                               : CONFIDENCE_LOW);
+    } else if (measured || !event_is_time(event)) {
+        return;
+    } else if (is_streaming(suspect)) {
+        suspect->dismissed = !stream_stalls(inquiry, suspect, prominence);
+        limit_confidence(suspect, CONFIDENCE_MEDIUM);
+    } else if (suspect->level != LEVEL_DRAM || suspect->cycle.pattern == PATTERN_STRIDED) {
+        // The processor can hide a near miss behind other work.
+        suspect->dismissed = !stands_out(suspect, prominence);
+    }
+}

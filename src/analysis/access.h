@@ -1,0 +1,17 @@
+// The verdict on a load or a store, from the evidence that has been gathered.
+#pragma once
+
+#include "suspect.h"
+
+// How far an operation stands out from the code around it.
+struct prominence {
+    uint64_t samples;
+    double times_even; // Its weight, over what each copy would have if the weight were even
+};
+
+void judge_access(const struct inquiry *inquiry, struct suspect *suspect,
+                  struct prominence prominence);
+// Whether the access moves through memory in an order that a prefetcher follows.
+bool is_streaming(const struct suspect *suspect);
+// The most that so many samples can support.
+enum confidence confidence_of_samples(uint64_t samples);

@@ -1,0 +1,154 @@
+#include "code.h"
+
+#include "whystall/vector.h"
+
+#include <math.h>
+#include <string.h>
+
+enum { PROLOGUE_LENGTH = 8, FARTHEST_BLOCKS = 24, CONSIDERED_PREDECESSORS = 64 };
+
+static bool sets_frame_pointer(const struct code *code)
+{
+    const struct listing *listing = code->listing;
+    size_t end = MIN(listing->count, (size_t)listing->entry + PROLOGUE_LENGTH);
+    for (size_t i = listing->entry; i < end; i++) {
+        const struct instruction *instruction = &listing->instructions[i];
+        if ((instruction->writes & REGISTER_BIT(code->convention->frame_pointer)) &&
+            instruction->reads == REGISTER_BIT(code->convention->stack_pointer) &&
+            !instruction->memory.loads)
+            return true;
+    }
+    return false;
+}
+
+static void extend(struct extent *extent, struct extent part)
+{
+    extent->weight += part.weight;
+    extent->instructions += part.instructions;
+}
+
+struct code code_survey(const struct listing *listing, const struct instruction_samples *histogram,
+                        struct arena *arena)
+{
+    uint64_t *block_samples = ARENA_NEW(arena, uint64_t, listing->block_count);
+    struct extent *loops = ARENA_NEW(arena, struct extent, listing->loop_count);
+    struct code code = {
+        .listing = listing,
+        .convention = isa_calling_convention(listing->code->architecture),
+        .block_samples = block_samples,
+        .loops = loops,
+    };
+    code.has_frame_pointer = sets_frame_pointer(&code);
+    for (size_t i = 0; i < listing->block_count; i++) {
+        const struct block *block = &listing->blocks[i];
+        struct extent part = {.instructions = block->count};
+        for (uint32_t j = block->first; j <= block_last(block); j++) {
+            block_samples[i] += histogram[j].landed.samples;
+            part.weight += histogram[j].landed.weight;
+        }
+        if (!block_samples[i])
+            continue;
+        extend(&code.whole, part);
+        for (uint32_t loop = block->loop; loop != NO_INDEX; loop = listing->loops[loop].parent)
+            extend(&loops[loop], part);
+    }
+    return code;
+}
+
+register_set code_writes(const struct code *code, const struct instruction *instruction)
+{
+    if (instruction->cost == COST_UNDECODED)
+        return ~(register_set)0;
+    return instruction->writes |
+           (instruction_is_call(instruction) ? code->convention->clobbered : 0);
+}
+
+bool code_is_slot(const struct code *code, const struct instruction *instruction)
+{
+    const struct memory_operand *memory = &instruction->memory;
+    return accesses_memory(instruction) && memory->index == REGISTER_NONE &&
+           (memory->base == code->convention->stack_pointer ||
+            (code->has_frame_pointer && memory->base == code->convention->frame_pointer));
+}
+
+bool code_is_wandering(const struct code *code, const struct instruction *instruction)
+{
+    return accesses_memory(instruction) && address_registers(instruction) &&
+           !code_is_slot(code, instruction);
+}
+
+bool code_loop_holds(const struct code *code, uint32_t loop, uint32_t index)
+{
+    return loop == NO_INDEX ||
+           listing_loop_holds(code->listing, loop, code->listing->block_of[index]);
+}
+
+struct extent code_surroundings(const struct code *code, uint32_t index)
+{
+    uint32_t loop = code_block(code, index)->loop;
+    return loop == NO_INDEX || !code->loops[loop].weight ? code->whole : code->loops[loop];
+}
+
+uint32_t code_fused_start(const struct code *code, uint32_t branch)
+{
+    bool fused = code_at(code, branch)->flow == FLOW_BRANCH &&
+                 branch != code_block(code, branch)->first &&
+                 code_at(code, branch - 1)->fuses_with_branch;
+    return fused ? branch - 1 : branch;
+}
+
+static void insert_by_odds(struct predecessors *list, uint32_t index, double odds)
+{
+    if (list->count < MAX_PREDECESSORS)
+        list->count++;
+    else if (odds <= list->odds[MAX_PREDECESSORS - 1])
+        return;
+    size_t at = list->count - 1;
+    for (; at && list->odds[at - 1] < odds; at--) {
+        list->items[at] = list->items[at - 1];
+        list->odds[at] = list->odds[at - 1];
+    }
+    list->items[at] = index;
+    list->odds[at] = odds;
+}
+
+struct predecessors code_predecessors(const struct code *code, uint32_t index)
+{
+    const struct block *block = code_block(code, index);
+    if (index != block->first)
+        return (struct predecessors){.items = {index - 1}, .odds = {1}, .count = 1};
+    struct predecessors list = {0};
+    for (uint32_t i = 0; i < MIN(block->predecessor_count, CONSIDERED_PREDECESSORS); i++) {
+        uint32_t before = block->predecessors[i];
+        uint32_t last = block_last(&code->listing->blocks[before]);
+        // A block that runs often need not have many samples, so they count for little.
+        double odds = sqrt(1 + (double)code->block_samples[before]);
+        // A loop is entered once and goes round many times.
+        if (!code_loop_holds(code, block->loop, last))
+            odds /= 32;
+        insert_by_odds(&list, last, odds);
+    }
+    return list;
+}
+
+const uint8_t *code_distances(const struct code *code, uint32_t index, struct arena *arena)
+{
+    const struct listing *listing = code->listing;
+    uint8_t *distances = ARENA_NEW(arena, uint8_t, listing->block_count);
+    memset(distances, FAR_AWAY, listing->block_count);
+    VECTOR(uint32_t) queue = {0};
+    VECTOR_PUSH(&queue, listing->block_of[index]);
+    distances[listing->block_of[index]] = 0;
+    for (size_t next = 0; next < queue.count; next++) {
+        const struct block *block = &listing->blocks[queue.items[next]];
+        uint8_t distance = distances[queue.items[next]];
+        for (uint32_t i = 0; distance < FARTHEST_BLOCKS && i < block->predecessor_count; i++) {
+            if (distances[block->predecessors[i]] != FAR_AWAY)
+                continue;
+            distances[block->predecessors[i]] = distance + 1;
+            VECTOR_PUSH(&queue, block->predecessors[i]);
+        }
+    }
+    VECTOR_DEINIT(&queue);
+    return distances;
+}

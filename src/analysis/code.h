@@ -1,0 +1,80 @@
+// What can be told of a function from its code and its histogram, before any register is looked at.
+#pragma once
+
+#include "whystall/diagnosis.h"
+
+struct extent {
+    uint64_t weight;
+    uint32_t instructions; // In the blocks that have samples
+};
+
+struct code {
+    const struct listing *listing;
+    const struct calling_convention *convention;
+    bool has_frame_pointer;
+    const uint64_t *block_samples;
+    const struct extent *loops; // Each with the loops inside it
+    struct extent whole;
+};
+
+struct code code_survey(const struct listing *listing, const struct instruction_samples *histogram,
+                        struct arena *arena);
+
+static inline const struct instruction *code_at(const struct code *code, uint32_t index)
+{
+    return &code->listing->instructions[index];
+}
+
+static inline const struct block *code_block(const struct code *code, uint32_t index)
+{
+    return &code->listing->blocks[code->listing->block_of[index]];
+}
+
+static inline uint32_t block_last(const struct block *block)
+{
+    return block->first + block->count - 1;
+}
+
+static inline register_set register_bit(uint8_t number)
+{
+    return number == REGISTER_NONE ? 0 : REGISTER_BIT(number);
+}
+
+static inline bool accesses_memory(const struct instruction *instruction)
+{
+    return instruction->memory.loads || instruction->memory.stores;
+}
+
+static inline register_set address_registers(const struct instruction *instruction)
+{
+    return register_bit(instruction->memory.base) | register_bit(instruction->memory.index);
+}
+
+// With what a callee may write.
+register_set code_writes(const struct code *code, const struct instruction *instruction);
+// An access to a fixed place in the function's own frame: a local, a spill or a saved register.
+bool code_is_slot(const struct code *code, const struct instruction *instruction);
+// An access whose address is data, and so may be anywhere.
+bool code_is_wandering(const struct code *code, const struct instruction *instruction);
+// `loop` may be NO_INDEX, which stands for the whole function.
+bool code_loop_holds(const struct code *code, uint32_t loop, uint32_t index);
+// The innermost loop around an instruction, or else the function.
+struct extent code_surroundings(const struct code *code, uint32_t index);
+// The compare that a conditional branch is fused with, or else the branch.
+uint32_t code_fused_start(const struct code *code, uint32_t branch);
+
+enum { MAX_PREDECESSORS = 8 };
+
+struct predecessors {
+    uint32_t items[MAX_PREDECESSORS];
+    double odds[MAX_PREDECESSORS]; // Of having been the way in, falling
+    size_t count;
+};
+
+// The likeliest instructions to have run just before this one.
+struct predecessors code_predecessors(const struct code *code, uint32_t index);
+
+enum { FAR_AWAY = UINT8_MAX };
+
+// For each block, how many blocks lie between it and an instruction.
+const uint8_t *code_distances(const struct code *code, uint32_t index, struct arena *arena);

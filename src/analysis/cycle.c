@@ -1,0 +1,332 @@
+// Each of a few samples is run forward to the instruction's next execution, and that turn is then
+// repeated with invented values for all that is unknown. What comes out the same for most samples
+// is a property of the loop.
+#include "cycle.h"
+
+#include <string.h>
+
+enum { MAX_VOTES = 40, BLIND_VOTES = 4, WARM_REACH = 16, USUAL_LINE = 64 };
+
+struct turn {
+    uint32_t loop;
+    bool chases;
+    int64_t stride;
+    uint32_t copies[MAX_COPIES];
+    size_t copy_count;
+    int64_t steps[REGISTER_SLOTS];
+};
+
+struct poll {
+    struct turn turns[MAX_VOTES];
+    size_t count, asked, warm;
+};
+
+int64_t counter_change(uint64_t from, uint64_t to)
+{
+    return (from | to) >> 32 ? (int64_t)(to - from) : (int32_t)(uint32_t)(to - from);
+}
+
+static bool same_text(const char *one, const char *other)
+{
+    return one && other ? !strcmp(one, other) : one == other;
+}
+
+// As far as the source tells, if there is any.
+static bool looks_alike(const struct inquiry *inquiry, uint32_t index, uint32_t other)
+{
+    const struct instruction *a = code_at(&inquiry->code, index);
+    const struct instruction *b = code_at(&inquiry->code, other);
+    if (MAX(a->cost, COST_MULTIPLY) != MAX(b->cost, COST_MULTIPLY))
+        return false;
+    if (a->cost != COST_LONG &&
+        (a->memory.loads != b->memory.loads || a->memory.stores != b->memory.stores ||
+         a->memory.size != b->memory.size || (!accesses_memory(a) && a->flow != b->flow) ||
+         code_is_wandering(&inquiry->code, a) != code_is_wandering(&inquiry->code, b)))
+        return false;
+    const struct line_row *row = inquiry_row(inquiry, index), *twin = inquiry_row(inquiry, other);
+    if (row && twin && (row->file != twin->file || row->line != twin->line))
+        return false;
+    const char *field = inquiry_name(inquiry, index).field;
+    const char *twin_field = inquiry_name(inquiry, other).field;
+    return !field || !twin_field || same_text(field, twin_field);
+}
+
+static bool same_shape(const struct instruction *a, const struct instruction *b)
+{
+    return a->cost == COST_LONG || (a->memory.displacement == b->memory.displacement &&
+                                    (a->memory.index == REGISTER_NONE) ==
+                                        (b->memory.index == REGISTER_NONE) &&
+                                    a->memory.scale == b->memory.scale);
+}
+
+// Copies of an indexed access share their array; `a[i] + b[i]` is two operations.
+static bool same_array(const struct instruction *a, const struct instruction *b)
+{
+    if (a->cost == COST_LONG || a->memory.index == REGISTER_NONE)
+        return true;
+    return a->memory.base == b->memory.base ||
+           (a->memory.scale == 1 && a->memory.index == b->memory.index);
+}
+
+bool is_distant_copy(const struct inquiry *inquiry, uint32_t index, uint32_t other)
+{
+    const struct line_row *row = inquiry_row(inquiry, index), *twin = inquiry_row(inquiry, other);
+    if (!row || !twin || !looks_alike(inquiry, index, other))
+        return false;
+    const char *field = inquiry_name(inquiry, index).field;
+    if (field && same_text(field, inquiry_name(inquiry, other).field))
+        return true;
+    // Within one block, what is no copy on the turn is another operand of the same expression.
+    const struct code *code = &inquiry->code;
+    return same_shape(code_at(code, index), code_at(code, other)) &&
+           (row->scope != twin->scope || code_block(code, index) != code_block(code, other));
+}
+
+static void add_copy(struct turn *turn, uint32_t index)
+{
+    for (size_t i = 0; i < turn->copy_count; i++) {
+        if (turn->copies[i] == index)
+            return;
+    }
+    if (turn->copy_count < MAX_COPIES)
+        turn->copies[turn->copy_count++] = index;
+}
+
+// Unrolled copies of a strided access divide the turn's stride evenly between them.
+static void find_strided_copies(struct inquiry *inquiry, struct turn *turn, int start, int end)
+{
+    struct replay *replay = inquiry->replay;
+    uint64_t origin = replay_address(replay, start).bits;
+    uint64_t span = turn->stride < 0 ? -(uint64_t)turn->stride : (uint64_t)turn->stride;
+    uint64_t offsets[MAX_COPIES] = {0};
+    for (int position = start + 1; position < end && turn->copy_count < MAX_COPIES; position++) {
+        if (!looks_alike(inquiry, turn->copies[0], replay_index(replay, position)))
+            continue;
+        uint64_t offset = replay_address(replay, position).bits - origin + span;
+        if (offset >= 3 * span || offset % span == 0)
+            continue;
+        offsets[turn->copy_count] = offset % span;
+        add_copy(turn, replay_index(replay, position));
+    }
+    uint64_t spacing = span / turn->copy_count, seen = 0;
+    for (size_t i = 0; i < turn->copy_count && spacing * turn->copy_count == span; i++)
+        seen |= (uint64_t)(offsets[i] % spacing == 0) << offsets[i] / spacing;
+    if (seen != (UINT64_C(1) << turn->copy_count) - 1)
+        turn->copy_count = 1;
+}
+
+static void find_copies(struct inquiry *inquiry, struct turn *turn, int start, int end)
+{
+    struct replay *replay = inquiry->replay;
+    const struct instruction *original = replay_at(replay, start);
+    for (int position = start + 1; position < end; position++) {
+        uint32_t index = replay_index(replay, position);
+        const struct instruction *other = replay_at(replay, position);
+        if (!looks_alike(inquiry, turn->copies[0], index) || !same_shape(original, other) ||
+            !same_array(original, other))
+            continue;
+        // What is loaded through this access's value is a copy only in a chase, and the reverse.
+        if (!accesses_memory(original) || replay_address(replay, position).watched == turn->chases)
+            add_copy(turn, index);
+    }
+}
+
+static uint32_t loop_around(const struct replay *replay, int start, int end)
+{
+    uint32_t loop = code_block(replay->code, replay_index(replay, start))->loop;
+    for (int position = start; position < end; position++) {
+        while (!code_loop_holds(replay->code, loop, replay_index(replay, position)))
+            loop = replay->code->listing->loops[loop].parent;
+    }
+    return loop;
+}
+
+static int64_t stride_between(struct replay *replay, int start, int end)
+{
+    return (int64_t)(replay_address(replay, end).bits - replay_address(replay, start).bits);
+}
+
+static void study_turn(struct inquiry *inquiry, struct turn *turn, int sampled, int start,
+                       uint64_t seed)
+{
+    struct replay *replay = inquiry->replay;
+    int end = replay_repeat(replay, sampled, start);
+    *turn = (struct turn){.loop = loop_around(replay, start, end)};
+    add_copy(turn, replay_index(replay, start));
+    replay_invent(replay, seed);
+    for (uint8_t number = 0; number < REGISTER_SLOTS; number++) {
+        if (replay->before[0].known >> number & 1)
+            turn->steps[number] =
+                counter_change(replay_register(replay, start - sampled, number, 8).bits,
+                               replay_register(replay, end - sampled, number, 8).bits);
+    }
+    if (accesses_memory(replay_at(replay, start)) && replay_at(replay, start)->cost != COST_LONG) {
+        replay_watch(replay, start, replay_address(replay, start).bits);
+        turn->stride = stride_between(replay, start, end);
+        turn->chases = replay_address(replay, end).watched;
+        if (turn->stride && !turn->chases)
+            find_strided_copies(inquiry, turn, start, end);
+    }
+    if (turn->copy_count == 1)
+        find_copies(inquiry, turn, start, end);
+}
+
+static bool line_is_warm(struct inquiry *inquiry, int sampled)
+{
+    struct replay *replay = inquiry->replay;
+    uint32_t index = replay_index(replay, sampled);
+    while (replay->first > sampled - WARM_REACH && replay_extend_past(replay))
+        continue;
+    const struct memory_operand *memory = &replay_at(replay, sampled)->memory;
+    struct value address = replay_address(replay, sampled);
+    register_set changed = 0;
+    for (int position = sampled - 1; position >= MAX(replay->first, sampled - WARM_REACH);
+         position--) {
+        const struct instruction *earlier = replay_at(replay, position);
+        changed |= code_writes(replay->code, earlier);
+        if (replay_index(replay, position) == index)
+            break;
+        if (!earlier->memory.loads || !code_is_wandering(replay->code, earlier))
+            continue;
+        if (!address.known && !(changed & address_registers(earlier)) &&
+            earlier->memory.base == memory->base && earlier->memory.index == memory->index &&
+            llabs(earlier->memory.displacement - memory->displacement) < USUAL_LINE / 2)
+            return true;
+        struct value other = replay_address(replay, position);
+        if (address.known && other.known && other.bits / USUAL_LINE == address.bits / USUAL_LINE)
+            return true;
+    }
+    return false;
+}
+
+static void take_vote(struct inquiry *inquiry, const struct cycle *cycle, struct poll *poll)
+{
+    int sampled = replay_seek_back(inquiry->replay, cycle->copies[0]);
+    if (sampled == NO_POSITION)
+        return;
+    poll->asked++;
+    if (code_is_wandering(&inquiry->code, replay_at(inquiry->replay, sampled)))
+        poll->warm += line_is_warm(inquiry, sampled);
+    int next = replay_seek_forward(inquiry->replay, cycle->copies[0], cycle->distances);
+    if (next != NO_POSITION) {
+        study_turn(inquiry, &poll->turns[poll->count], sampled, next, poll->asked);
+        poll->count++;
+    }
+}
+
+static void take_blind_votes(struct inquiry *inquiry, const struct cycle *cycle,
+                             const struct share *share, struct poll *poll)
+{
+    for (size_t i = 0; i < BLIND_VOTES && inquiry_replay(inquiry, share, NULL); i++)
+        take_vote(inquiry, cycle, poll);
+}
+
+static void count_steps(struct cycle *cycle, const struct poll *poll)
+{
+    for (size_t number = 0; number < REGISTER_SLOTS; number++) {
+        for (size_t i = 0; i < poll->count && !cycle->steps[number]; i++) {
+            int64_t step = poll->turns[i].steps[number];
+            size_t alike = 0, idle = 0;
+            for (size_t j = 0; j < poll->count; j++) {
+                alike += poll->turns[j].steps[number] == step;
+                idle += !poll->turns[j].steps[number];
+            }
+            if (step && alike >= BLIND_VOTES && alike * 4 >= poll->asked * 3) {
+                cycle->steps[number] = step;
+                cycle->turns_per_step[number] = ratio(alike + idle, alike);
+            }
+        }
+    }
+}
+
+// The turn that most others resemble.
+static const struct turn *usual_turn(const struct poll *poll, size_t *same_stride)
+{
+    const struct turn *usual = NULL;
+    size_t best = 0;
+    for (size_t i = 0; i < poll->count; i++) {
+        const struct turn *turn = &poll->turns[i];
+        size_t alike = 0, strided = 0;
+        for (size_t j = 0; j < poll->count; j++) {
+            const struct turn *other = &poll->turns[j];
+            alike += other->loop == turn->loop && other->copy_count == turn->copy_count;
+            strided += other->stride == turn->stride;
+        }
+        if (alike + strided > best) {
+            best = alike + strided;
+            usual = turn;
+            *same_stride = strided;
+        }
+    }
+    return usual;
+}
+
+static enum pattern pattern_of_stride(const struct inquiry *inquiry, int64_t stride)
+{
+    uint32_t line = inquiry->input->machine->line_bytes;
+    int64_t limit = line ? line : USUAL_LINE;
+    if (!stride)
+        return PATTERN_FIXED;
+    return stride > -limit && stride < limit ? PATTERN_SEQUENTIAL : PATTERN_STRIDED;
+}
+
+static void count_votes(const struct inquiry *inquiry, struct cycle *cycle, const struct poll *poll,
+                        bool blind)
+{
+    size_t same_stride = 0, chases = 0;
+    const struct turn *usual = usual_turn(poll, &same_stride);
+    if (!usual)
+        return;
+    cycle->loop = usual->loop;
+    cycle->copy_count = usual->copy_count;
+    memcpy(cycle->copies, usual->copies, sizeof cycle->copies);
+    if (!accesses_memory(code_at(&inquiry->code, cycle->copies[0])))
+        return;
+    for (size_t i = 0; i < poll->count; i++)
+        chases += poll->turns[i].chases;
+    if (same_stride > 1 && same_stride * 5 >= poll->count * 3 && !usual->chases) {
+        cycle->stride = usual->stride / (int64_t)usual->copy_count;
+        cycle->pattern = pattern_of_stride(inquiry, cycle->stride);
+    } else if (chases * 2 > poll->count) {
+        cycle->pattern = PATTERN_CHASE;
+    } else if (!blind) {
+        // Without registers, a stride that is held in one cannot be told from an index.
+        cycle->pattern = PATTERN_INDEXED;
+    }
+}
+
+struct cycle study_cycle(struct inquiry *inquiry, uint32_t index, const struct share *share)
+{
+    struct cycle cycle = {
+        .distances = code_distances(&inquiry->code, index, &inquiry->scratch),
+        .landing = share->landing,
+        .loop = NO_INDEX,
+        .copies = {index},
+        .copy_count = 1,
+    };
+    struct poll *poll = memory_allocate(1, sizeof *poll);
+    size_t count = inquiry_evidence_count(inquiry, share->landing), polled = MIN(count, MAX_VOTES);
+    for (size_t i = 0; i < polled; i++) {
+        if (inquiry_replay(inquiry, share,
+                           inquiry_evidence(inquiry, share->landing, i * count / polled)))
+            take_vote(inquiry, &cycle, poll);
+    }
+    size_t asked = poll->asked, turned = poll->count, warm = poll->warm;
+    bool blind = turned < BLIND_VOTES;
+    if (blind) {
+        poll->count = poll->asked = poll->warm = 0;
+        take_blind_votes(inquiry, &cycle, share, poll);
+    } else {
+        count_steps(&cycle, poll);
+    }
+    count_votes(inquiry, &cycle, poll, blind);
+    cycle.line_is_warm = asked ? warm * 5 >= asked * 4 : poll->warm > 0;
+    // A loop that is mostly left at once has its samples on the first access, which the loop's
+    // own step says nothing about.
+    if (turned * 2 < asked && cycle.pattern != PATTERN_CHASE) {
+        cycle.pattern = PATTERN_UNKNOWN;
+        cycle.stride = 0;
+    }
+    free(poll);
+    return cycle;
+}

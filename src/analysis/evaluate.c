@@ -1,0 +1,277 @@
+// The values of a replay. Each is traced back to where it was made, so only the memory that it
+// needs is ever asked for.
+#include "replay.h"
+
+#include "whystall/map.h"
+
+// Members of one object lie within this many bytes of each other.
+enum { OBJECT_REACH = 256 };
+
+static struct value result_at(struct replay *replay, int position);
+
+static struct value known(uint64_t bits)
+{
+    return (struct value){.bits = bits, .known = true};
+}
+
+static struct value invented(const struct replay *replay, uint64_t key)
+{
+    return replay->seed ? known(hash_combine(replay->seed, key)) : (struct value){0};
+}
+
+static struct value joined(uint64_t bits, struct value one, struct value other)
+{
+    return (struct value){bits, one.known && other.known, one.watched || other.watched};
+}
+
+static bool reaches_back_to(struct replay *replay, int position)
+{
+    return position >= replay->first || replay_extend_past(replay);
+}
+
+static struct value remembered(struct replay *replay, int position, struct replay_memo *memo,
+                               struct value (*compute)(struct replay *, int))
+{
+    if (memo->epoch != replay->epoch) {
+        // A value that is asked for on the way to itself is unknown.
+        *memo = (struct replay_memo){.epoch = replay->epoch};
+        memo->value = compute(replay, position);
+    }
+    return memo->value;
+}
+
+static struct value written_by(struct replay *replay, int position, uint8_t number)
+{
+    const struct instruction *instruction = replay_at(replay, position);
+    bool named = instruction->destination.kind == OPERAND_REGISTER &&
+                 instruction->destination.number == number;
+    if (!named && instruction->memory.base_step && instruction->memory.base == number) {
+        struct value base = replay_register(replay, position, number, 8);
+        base.bits += (uint64_t)instruction->memory.base_step;
+        return base;
+    }
+    struct value result = result_at(replay, position);
+    if (named)
+        return result;
+    return joined(hash_combine(result.bits, number), invented(replay, 0), result);
+}
+
+struct value replay_register(struct replay *replay, int position, uint8_t number, unsigned size)
+{
+    for (;; position--) {
+        uint64_t bits = 0;
+        if (position <= 0 && state_read(&replay->before[-position], number, size, &bits))
+            return known(bits);
+        if ((replay->seed && position <= 0) || !reaches_back_to(replay, position - 1))
+            return invented(replay, number);
+        if (code_writes(replay->code, replay_at(replay, position - 1)) & REGISTER_BIT(number))
+            return written_by(replay, position - 1, number);
+    }
+}
+
+static struct value compute_address(struct replay *replay, int position)
+{
+    const struct instruction *instruction = replay_at(replay, position);
+    const struct memory_operand *memory = &instruction->memory;
+    unsigned size = instruction->operation == OPERATION_ADDRESS ? operation_size(instruction) : 8;
+    struct value base = known(memory->relative ? replay->bias : 0), index = known(0);
+    if (memory->thread_local)
+        base = invented(replay, REGISTER_NONE);
+    if (memory->index != REGISTER_NONE)
+        index = replay_register(replay, position, memory->index, MIN(size, memory->index_size));
+    if (memory->base != REGISTER_NONE && index.known && base.known) {
+        struct value held = replay_register(replay, position, memory->base, size);
+        base = joined(base.bits + held.bits, base, held);
+    }
+    uint64_t offset = index_bits(memory, index.bits) + (uint64_t)memory->displacement;
+    return joined(base.bits + offset, base, index);
+}
+
+struct value replay_address(struct replay *replay, int position)
+{
+    return remembered(replay, position, &replay->steps[position + REPLAY_PAST].address,
+                      compute_address);
+}
+
+static bool same_place(struct replay *replay, int position, int load)
+{
+    const struct instruction *one = replay_at(replay, position), *other = replay_at(replay, load);
+    bool in_frame = code_is_slot(replay->code, other);
+    if (!accesses_memory(one) || code_is_slot(replay->code, one) != in_frame ||
+        (!in_frame && one->memory.displacement != other->memory.displacement))
+        return false;
+    struct value address = replay_address(replay, position);
+    return address.known && address.bits == replay_address(replay, load).bits;
+}
+
+static bool stores_to(struct replay *replay, int position, int load)
+{
+    return replay_at(replay, position)->memory.stores && same_place(replay, position, load);
+}
+
+// Another load of the same place may have left its value in a register.
+static bool loaded_alike(struct replay *replay, int position, int load, uint64_t *bits)
+{
+    const struct instruction *other = replay_at(replay, position);
+    unsigned size = replay_at(replay, load)->memory.size;
+    return other->operation == OPERATION_MOVE && other->memory.loads &&
+           other->memory.size >= size && other->destination.kind == OPERAND_REGISTER &&
+           state_read(&replay->before[-position - 1], other->destination.number, size, bits) &&
+           same_place(replay, position, load);
+}
+
+static struct value read_word(struct replay *replay, int position, bool exact)
+{
+    struct value word = {0};
+    word.known = replay->words.read &&
+                 replay->words.read(replay->words.context, replay_address(replay, position).bits,
+                                    replay_at(replay, position)->memory.size, exact, &word.bits);
+    return word;
+}
+
+static struct value stored_value(struct replay *replay, int store, int load)
+{
+    if (replay_at(replay, store)->memory.size < replay_at(replay, load)->memory.size)
+        return invented(replay, (uint64_t)store);
+    return result_at(replay, store);
+}
+
+static struct value content(struct replay *replay, int position)
+{
+    for (int earlier = position - 1; earlier >= 0; earlier--) {
+        if (stores_to(replay, earlier, position))
+            return stored_value(replay, earlier, position);
+    }
+    bool in_frame = code_is_slot(replay->code, replay_at(replay, position)), overwritten = false;
+    uint64_t bits = 0;
+    for (int later = position; later < 0 && in_frame && !overwritten; later++) {
+        overwritten = stores_to(replay, later, position);
+        if (!overwritten && loaded_alike(replay, later, position, &bits))
+            return known(bits);
+    }
+    struct value word = overwritten ? (struct value){0} : read_word(replay, position, true);
+    for (int earlier = MIN(position, 0) - 1;
+         !word.known && in_frame && !replay->seed && reaches_back_to(replay, earlier); earlier--) {
+        if (stores_to(replay, earlier, position)) {
+            word = stored_value(replay, earlier, position);
+            break;
+        }
+        if (loaded_alike(replay, earlier, position, &bits))
+            return known(bits);
+    }
+    if (!word.known && !overwritten)
+        word = read_word(replay, position, false);
+    return word.known ? word : invented(replay, replay_address(replay, position).bits);
+}
+
+static struct value loaded(struct replay *replay, int position)
+{
+    const struct instruction *instruction = replay_at(replay, position);
+    if (instruction->memory.size > 8 && !replay->seed)
+        return (struct value){0};
+    struct value address = replay_address(replay, position);
+    if (!address.known)
+        return address;
+    struct value value = content(replay, position);
+    value.watched |= address.watched;
+    if (replay->watch_from != NO_POSITION && position >= replay->watch_from &&
+        code_is_wandering(replay->code, instruction))
+        value.watched |= address.bits - replay->watch + OBJECT_REACH < 2 * (uint64_t)OBJECT_REACH;
+    return value;
+}
+
+static struct value operand_at(struct replay *replay, int position, struct operand operand)
+{
+    struct value value = invented(replay, (uint64_t)position);
+    if (operand.kind == OPERAND_IMMEDIATE)
+        value = known((uint64_t)replay_at(replay, position)->immediate);
+    else if (operand.kind == OPERAND_REGISTER)
+        value = replay_register(replay, position, operand.number, operand.size);
+    else if (operand.kind == OPERAND_MEMORY)
+        value = loaded(replay, position);
+    value.bits = operand_bits(operand, value.bits);
+    return value;
+}
+
+// Stands in for an operation that cannot be run: a value that depends on all the same inputs.
+static struct value opaque_result(struct replay *replay, int position)
+{
+    const struct instruction *instruction = replay_at(replay, position);
+    struct value result = invented(replay, instruction->address);
+    if (!result.known)
+        return result;
+    if (instruction_is_call(instruction) || instruction->reads & REGISTER_BIT(REGISTER_FLAGS))
+        result.bits = hash_combine(result.bits, (uint64_t)position);
+    for (uint8_t number = 0; number < REGISTER_COUNT; number++) {
+        if (number == REGISTER_FLAGS || !(instruction->reads & REGISTER_BIT(number)))
+            continue;
+        struct value input = replay_register(replay, position, number, 4);
+        result = joined(hash_combine(result.bits, input.bits), result, input);
+    }
+    if (!instruction->memory.loads)
+        return result;
+    struct value input = loaded(replay, position);
+    return joined(hash_combine(result.bits, input.bits), result, input);
+}
+
+static struct value compute_result(struct replay *replay, int position)
+{
+    const struct instruction *instruction = replay_at(replay, position);
+    enum operation operation = instruction->operation;
+    struct value left = known(0), right = {0};
+    enum outcome selects = operation == OPERATION_SELECT && !replay->seed
+                               ? replay_condition(replay, position)
+                               : OUTCOME_UNKNOWN;
+    if (operation == OPERATION_ADDRESS) {
+        right = replay_address(replay, position);
+    } else if (operation == OPERATION_MOVE || selects == OUTCOME_TRUE) {
+        right = operand_at(replay, position, instruction->right);
+    } else if (selects == OUTCOME_FALSE) {
+        right = operand_at(replay, position, instruction->left);
+    } else if (operation_is_binary(operation)) {
+        left = operand_at(replay, position, instruction->left);
+        if (left.known)
+            right = operand_at(replay, position, instruction->right);
+    } else {
+        return opaque_result(replay, position);
+    }
+    struct value result = joined(operation_result(instruction, left.bits, right.bits), left, right);
+    struct operand destination = instruction->destination;
+    if (destination.kind != OPERAND_REGISTER || destination.size >= 4 || !result.known)
+        return result;
+    struct value rest = replay_register(replay, position, destination.number, 8);
+    return joined(rest.bits ^ low_bytes(rest.bits ^ result.bits, destination.size), rest, result);
+}
+
+static struct value result_at(struct replay *replay, int position)
+{
+    return remembered(replay, position, &replay->steps[position + REPLAY_PAST].result,
+                      compute_result);
+}
+
+static enum outcome outcome_after(struct replay *replay, int setter, enum condition condition)
+{
+    const struct instruction *instruction = replay_at(replay, setter);
+    if (!operation_is_binary(instruction->operation))
+        return OUTCOME_UNKNOWN;
+    struct value left = operand_at(replay, setter, instruction->left);
+    struct value right = left.known ? operand_at(replay, setter, instruction->right) : left;
+    return right.known ? condition_after(condition, instruction, left.bits, right.bits)
+                       : OUTCOME_UNKNOWN;
+}
+
+enum outcome replay_condition(struct replay *replay, int position)
+{
+    enum condition condition = replay_at(replay, position)->condition;
+    if (!(replay_at(replay, position)->reads & REGISTER_BIT(REGISTER_FLAGS)))
+        return outcome_after(replay, position, condition);
+    for (;; position--) {
+        if (position <= 0 && replay->before[-position].has_rflags)
+            return condition_in_rflags(condition, replay->before[-position].rflags);
+        if (!reaches_back_to(replay, position - 1))
+            return OUTCOME_UNKNOWN;
+        register_set written = code_writes(replay->code, replay_at(replay, position - 1));
+        if (written & REGISTER_BIT(REGISTER_FLAGS))
+            return outcome_after(replay, position - 1, condition);
+    }
+}

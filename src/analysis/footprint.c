@@ -1,0 +1,196 @@
+// Among n draws from D equally likely cells, the cells drawn once and twice number f1 and f2 with
+// D close to f1^2 / (2 f2), plus those seen. Cache lines give the true footprint while they repeat
+// often enough; beyond that, ever larger cells give the spread.
+#include "footprint.h"
+
+#include "whystall/memory.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+enum {
+    ENOUGH_REPEATS = 16, // For an error of about a quarter
+    LEAST_NEIGHBOURS = 24,
+    SET_SPAN = 4096, // First-level caches repeat their sets after a page
+};
+
+struct tally {
+    double once, twice, more; // Cells drawn so many times
+    double draws;
+};
+
+static int compare_addresses(const void *one, const void *other)
+{
+    const struct touch *a = one, *b = other;
+    return a->pid != b->pid ? COMPARE(a->pid, b->pid) : COMPARE(a->address, b->address);
+}
+
+static int compare_times(const void *one, const void *other)
+{
+    const struct touch *a = one, *b = other;
+    return a->tid != b->tid ? COMPARE(a->tid, b->tid) : COMPARE(a->time, b->time);
+}
+
+static int compare_numbers(const void *one, const void *other)
+{
+    return COMPARE(*(const uint64_t *)one, *(const uint64_t *)other);
+}
+
+static size_t run_length(const struct touch *touches, size_t count, uint64_t cell_bytes)
+{
+    size_t length = 1;
+    while (length < count && touches[length].pid == touches->pid &&
+           touches[length].address / cell_bytes == touches->address / cell_bytes)
+        length++;
+    return length;
+}
+
+static struct tally tally_cells(const struct touch *touches, size_t count, uint64_t cell_bytes)
+{
+    struct tally tally = {.draws = (double)count};
+    for (size_t i = 0, length = 0; i < count; i += length) {
+        length = run_length(touches + i, count - i, cell_bytes);
+        *(length == 1 ? &tally.once : length == 2 ? &tally.twice : &tally.more) += 1;
+    }
+    return tally;
+}
+
+// Lines of middling heat, such as a tree's upper levels, repeat too, and would make the cold part
+// seem small. They show by repeating more than twice, about as often as twice.
+static double cold_repeats(struct tally tally)
+{
+    if (tally.once == 0)
+        return tally.twice;
+    double rate = 2 * tally.twice / tally.once;
+    if (rate > 0.5)
+        return tally.twice;
+    double expected = tally.once / MAX(rate, 1e-9) * (exp(rate) - 1 - rate - rate * rate / 2);
+    return MAX(0, tally.twice - MAX(0, tally.more - expected - sqrt(expected)));
+}
+
+static double cells_in(struct tally tally)
+{
+    return tally.once + tally.twice + tally.more +
+           tally.once * MAX(0, tally.once - 1) / (2 * (tally.twice + 1));
+}
+
+// Leaves the touches of lines that were drawn once at the front, and counts them.
+static size_t keep_singles(struct touch *touches, size_t count, uint32_t line_bytes)
+{
+    size_t kept = 0;
+    for (size_t i = 0, length = 0; i < count; i += length) {
+        length = run_length(touches + i, count - i, line_bytes);
+        if (length == 1) {
+            struct touch held = touches[kept];
+            touches[kept++] = touches[i];
+            touches[i] = held;
+        }
+    }
+    return kept;
+}
+
+static double spread_of(const struct touch *touches, size_t count, uint32_t line_bytes)
+{
+    uint64_t cell_bytes = line_bytes;
+    struct tally tally = tally_cells(touches, count, cell_bytes);
+    while (tally.twice < 2 * ENOUGH_REPEATS && tally.once > tally.draws / 2 &&
+           cell_bytes < UINT64_C(1) << 40)
+        tally = tally_cells(touches, count, cell_bytes *= 2);
+    return cells_in(tally) * (double)cell_bytes;
+}
+
+static double set_share_of(const struct touch *touches, size_t count, uint32_t line_bytes)
+{
+    enum { GROUPS = 64 };
+    uint64_t used = 0;
+    for (size_t i = 0; i < count; i++)
+        used |= UINT64_C(1) << touches[i].address % SET_SPAN / (SET_SPAN / GROUPS);
+    double groups = __builtin_popcountll(used) * MAX(1, line_bytes / (SET_SPAN / GROUPS));
+    return (double)count >= 8 * groups ? MIN(1, groups / GROUPS) : 1;
+}
+
+// The bytes that one thread covers in about one sampling period, or 0 if that is not known. It is
+// far less than the whole where each thread has its own data, or the work moves on in blocks.
+static double window_of(struct touch *touches, size_t count, bool *sweeps)
+{
+    memory_sort(touches, count, sizeof *touches, compare_times);
+    uint64_t *gaps = memory_allocate(count, sizeof *gaps);
+    size_t gap_count = 0, rising = 0, falling = 0;
+    for (size_t i = 1; i < count; i++) {
+        uint64_t from = touches[i - 1].address, to = touches[i].address;
+        if (touches[i].tid != touches[i - 1].tid)
+            continue;
+        gaps[gap_count++] = MAX(from, to) - MIN(from, to);
+        rising += to > from;
+        falling += to < from;
+    }
+    double window = 0;
+    if (gap_count >= LEAST_NEIGHBOURS) {
+        *sweeps = MAX(rising, falling) * 5 >= gap_count * 4;
+        memory_sort(gaps, gap_count, sizeof *gaps, compare_numbers);
+        // Four in five distances between two random points of a range are within 55% of it.
+        uint64_t gap = gaps[gap_count * 4 / 5];
+        window = (double)gap / 0.55 + 1;
+    }
+    free(gaps);
+    return window;
+}
+
+struct footprint estimate_footprint(struct touch *touches, size_t count, uint32_t line_bytes)
+{
+    struct footprint footprint = {.set_share = set_share_of(touches, count, line_bytes)};
+    double window = window_of(touches, count, &footprint.sweeps);
+    memory_sort(touches, count, sizeof *touches, compare_addresses);
+    struct tally tally = tally_cells(touches, count, line_bytes);
+    double seen = tally.once + tally.twice + tally.more, repeats = cold_repeats(tally);
+    double rate = tally.once > 0 ? 2 * repeats / tally.once : INFINITY;
+    if (rate > 1 || tally.once < 4) {
+        // Nearly every line was seen, so there is no telling hot from cold.
+        footprint.cold_bytes = footprint.least_bytes = cells_in(tally) * line_bytes;
+        footprint.cold_share = 1;
+    } else {
+        double pairs = tally.once * (tally.once - 1) / 2, doubt = 2 * sqrt(tally.twice + tally.more);
+        double fewest = tally.once + pairs / (repeats + doubt + 3), cold = fewest;
+        if (repeats >= ENOUGH_REPEATS && repeats >= 2 * doubt - 1) {
+            cold = tally.once * exp(rate) / rate;
+        } else {
+            double most = repeats > doubt + 1 ? tally.once + pairs / (repeats - doubt) : INFINITY;
+            double spread = spread_of(touches, keep_singles(touches, count, line_bytes), line_bytes);
+            cold = MAX(MIN(spread / line_bytes, most), tally.once);
+            rate = tally.once / cold;
+        }
+        footprint.cold_bytes = cold * line_bytes;
+        footprint.least_bytes = MIN(cold, fewest) * line_bytes;
+        footprint.cold_share = MIN(1, tally.once * exp(rate) / tally.draws);
+        footprint.hot_bytes = MAX(0, seen - cold * (1 - exp(-rate))) * line_bytes;
+    }
+    if (!footprint.sweeps && window > 0 && window * 3 < footprint.cold_bytes &&
+        footprint.cold_share > 0.5) {
+        footprint.cold_bytes = MAX(window, line_bytes);
+        footprint.least_bytes = MIN(footprint.least_bytes, footprint.cold_bytes);
+        footprint.hot_bytes = 0;
+    }
+    return footprint;
+}
+
+double footprint_beyond(const struct footprint *footprint, double cache_bytes)
+{
+    double hot = footprint->hot_bytes, cold = footprint->cold_bytes;
+    if (hot > cache_bytes)
+        return footprint->cold_share + (1 - footprint->cold_share) * (1 - cache_bytes / hot);
+    return cold > 0 ? footprint->cold_share * MAX(0, 1 - (cache_bytes - hot) / cold) : 0;
+}
+
+enum memory_level footprint_level(const struct footprint *footprint, const struct machine *machine,
+                                  double share)
+{
+    if (!machine->l1_bytes)
+        return LEVEL_UNKNOWN;
+    if (footprint_beyond(footprint, (double)machine->l1_bytes * footprint->set_share) < share)
+        return LEVEL_L1;
+    if (footprint_beyond(footprint, (double)machine->l2_bytes) < share)
+        return LEVEL_L2;
+    if (footprint_beyond(footprint, (double)machine->l3_bytes) < share)
+        return LEVEL_L3;
+    return LEVEL_DRAM;
+}

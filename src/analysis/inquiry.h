@@ -1,0 +1,74 @@
+// An inquiry is one function's samples, arranged for the questions that diagnosis asks of them.
+#pragma once
+
+#include "replay.h"
+
+#include "whystall/map.h"
+#include "whystall/vector.h"
+
+// A part of one instruction's samples. Shares change hands, and are never made or lost.
+struct share {
+    uint32_t landing;
+    uint32_t via;     // What ran last, or NO_INDEX if that lies outside the function
+    uint32_t culprit; // What is blamed
+    uint32_t feeder;  // The load that a cheap culprit waits for, or NO_INDEX
+    uint32_t suspect; // Its owner, or NO_INDEX
+    bool exact;
+    struct count count;
+};
+
+struct inquiry {
+    const struct diagnosis_input *input;
+    struct code code;
+    struct arena scratch;
+    struct replay *replay;
+    struct count total;
+    VECTOR(struct share) shares;
+    const uint32_t *by_landing;    // Indices of the evidence, by instruction and then by time
+    const uint32_t *landing_start; // Into `by_landing`, with one more at the end
+    const uint8_t *stale_words;    // For each piece of evidence, a bit for each word to ignore
+    struct map histories;          // Of the fetched words, by process and address
+    const struct evidence *replayed;
+};
+
+void inquiry_init(struct inquiry *inquiry, const struct diagnosis_input *input);
+void inquiry_deinit(struct inquiry *inquiry);
+
+size_t inquiry_evidence_count(const struct inquiry *inquiry, uint32_t landing);
+const struct evidence *inquiry_evidence(const struct inquiry *inquiry, uint32_t landing, size_t nth);
+// Whether a sample has registers that belong to where it landed.
+bool inquiry_has_registers(const struct inquiry *inquiry, const struct kept_sample *sample);
+// Starts `inquiry->replay` on a share, with one of its samples or with NULL for no registers.
+// False if the registers show that this sample came another way.
+bool inquiry_replay(struct inquiry *inquiry, const struct share *share,
+                    const struct evidence *evidence);
+// The source line of an instruction, or NULL.
+const struct line_row *inquiry_row(const struct inquiry *inquiry, uint32_t index);
+struct access_name inquiry_name(const struct inquiry *inquiry, uint32_t index);
+
+static inline void count_add(struct count *sum, struct count part)
+{
+    sum->samples += part.samples;
+    sum->weight += part.weight;
+}
+
+static inline double ratio(uint64_t part, uint64_t whole)
+{
+    return whole ? (double)part / (double)whole : 0;
+}
+
+// Whether the weight is time, so that a sample marks a wait rather than an occurrence.
+static inline bool event_is_time(const struct event *event)
+{
+    return event->kind == EVENT_TIME || event->kind == EVENT_CYCLES;
+}
+
+static inline bool event_is_miss(const struct event *event)
+{
+    return event->kind >= EVENT_L1_MISS && event->kind <= EVENT_DTLB_MISS;
+}
+
+static inline bool event_is_access(const struct event *event)
+{
+    return event_is_miss(event) || event->kind == EVENT_MEMORY_ACCESS;
+}

@@ -1,0 +1,22 @@
+// The second step: forward from a slow instruction to the one that waits for it, and backward to
+// the loads that made its address.
+#pragma once
+
+#include "code.h"
+
+enum { MAX_SLICE = 32 };
+
+// An instruction and those that its inputs come from, nearest first.
+struct slice {
+    uint32_t items[MAX_SLICE];
+    size_t count;
+};
+
+// Stays within the instruction's loop, and sees through spills.
+struct slice slice_behind(const struct code *code, uint32_t index);
+bool slice_holds(const struct slice *slice, uint32_t index);
+
+// Whether each execution's address waits for another load, other than a reload from the stack.
+bool address_is_loaded(const struct code *code, uint32_t index);
+// Sets the consumer, the awaited register and the address chain of `site->culprit`.
+void link_site(const struct code *code, struct finding_site *site, struct arena *arena);

@@ -1,0 +1,65 @@
+// A suspect is a finding in the making: it owns shares, and holds the evidence against them.
+#pragma once
+
+#include "cycle.h"
+#include "footprint.h"
+
+// Fewer samples than this in a function support no verdict.
+enum { LEAST_FUNCTION_SAMPLES = 20, LEAST_ADDRESSES = 8 };
+
+// What sets a finding apart from others of its verdict.
+enum remark {
+    REMARK_NONE,
+    REMARK_FEW_SAMPLES,
+    REMARK_NO_CODE,
+    REMARK_NOT_TIME,     // The event counts something that diagnosis has no model of
+    REMARK_NO_REGISTERS, // These three say why a load's level is unknown
+    REMARK_ADDRESS_LOST,
+    REMARK_NO_CACHE_SIZES,
+    REMARK_SHARED_LINE,  // Threads take one cache line from each other
+    REMARK_SET_CONFLICT, // The data would fit L1, but falls in few of its sets
+    REMARK_ENTRY,        // The slow instruction is in the caller
+    REMARK_SYSTEM_CALL,
+    REMARK_PAGE_FAULT,
+};
+
+// What the sampled addresses of an access show.
+struct addresses {
+    size_t count;
+    size_t of_next;  // Of these, from the access's next execution, where its own was lost
+    bool registers;  // Some samples had any
+    bool shared;     // Several threads use the same few lines
+    double first_in_line; // The share that a stride has just carried into a new cache line
+    struct footprint footprint;
+    const char *region;
+    size_t measured_addresses, measured_levels;
+    enum memory_level measured_level;
+    double measured_level_share, latency_cycles;
+};
+
+struct suspect {
+    enum verdict verdict;
+    enum confidence confidence;
+    enum remark remark;
+    enum memory_level level;
+    uint32_t leader; // Its heaviest instruction, or NO_INDEX
+    bool dismissed;  // Its shares are free for another explanation
+    bool exact;      // Hardware placed its samples
+    struct cycle cycle;
+    struct addresses addresses;
+    double loop_share; // Of the weight of the loop around it
+    double ns_per_execution;
+    double side_shares[2]; // Of a branch: its two heaviest ways on, as shares of the loop
+};
+
+struct suspects {
+    struct suspect *items;
+    size_t count, capacity;
+};
+
+// Whether no explanation has taken a share for good.
+static inline bool share_is_free(const struct suspects *suspects, const struct share *share)
+{
+    return share->suspect == NO_INDEX || suspects->items[share->suspect].dismissed ||
+           suspects->items[share->suspect].verdict == VERDICT_LOAD_CHAIN;
+}

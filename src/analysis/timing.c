@@ -1,0 +1,253 @@
+#include "timing.h"
+
+#include <math.h>
+
+enum { LEAST_PAIRS = 24, MAX_PAIRS = 2048 };
+
+struct pair {
+    const struct kept_sample *earlier, *later;
+    bool at_landing; // Both are where the cycle was studied
+    bool same_call;  // No register changed that the loop leaves alone
+};
+
+struct progress {
+    double steps, nanoseconds, elapsed;
+};
+
+struct loop_registers {
+    register_set written;
+    register_set replaced; // Written other than by adding to themselves
+};
+
+static struct loop_registers survey_loop(const struct code *code, uint32_t loop)
+{
+    struct loop_registers registers = {0};
+    for (uint32_t i = 0; i < code->listing->block_count; i++) {
+        const struct block *block = &code->listing->blocks[i];
+        if (!code_loop_holds(code, loop, block->first))
+            continue;
+        for (uint32_t j = block->first; j <= block_last(block); j++) {
+            const struct instruction *instruction = code_at(code, j);
+            register_set written = code_writes(code, instruction), stepped = 0;
+            if (instruction->operation == OPERATION_ADD ||
+                instruction->operation == OPERATION_SUBTRACT ||
+                instruction->operation == OPERATION_ADDRESS)
+                stepped = instruction->reads;
+            if (instruction->memory.base_step)
+                stepped |= register_bit(instruction->memory.base);
+            registers.written |= written;
+            registers.replaced |= written & ~stepped;
+        }
+    }
+    registers.written |= REGISTER_BIT(code->convention->program_counter);
+    if (code->listing->code->architecture == ARCHITECTURE_X86_64)
+        registers.written |= REGISTER_BIT(X86_RFLAGS);
+    return registers;
+}
+
+static bool is_copy_in(const struct code *code, const struct cycle *cycle, uint32_t block)
+{
+    for (size_t i = 0; i < cycle->copy_count; i++) {
+        if (code->listing->block_of[cycle->copies[i]] == block)
+            return true;
+    }
+    return false;
+}
+
+// The way that a branch takes for a null pointer, which a loop over objects seldom meets.
+static bool is_null_way(const struct code *code, const struct block *from, const struct block *to)
+{
+    const struct instruction *branch = code_at(code, block_last(from));
+    const struct instruction *test = code_at(code, code_fused_start(code, block_last(from)));
+    bool against_zero = test->operation == OPERATION_TEST
+                            ? test->right.kind == OPERAND_REGISTER &&
+                                  test->right.number == test->left.number
+                            : test->operation == OPERATION_COMPARE &&
+                                  test->right.kind == OPERAND_IMMEDIATE && !test->immediate;
+    bool taken = code_at(code, to->first)->address == branch->target;
+    return branch->flow == FLOW_BRANCH && against_zero && test->left.size == 8 &&
+           branch->condition == (taken ? CONDITION_EQUAL : CONDITION_NOT_EQUAL);
+}
+
+// If the loop can go round without the instruction, its counter does not count executions.
+static bool can_be_skipped(const struct code *code, const struct cycle *cycle)
+{
+    const struct listing *listing = code->listing;
+    uint32_t header = listing->loops[cycle->loop].header;
+    bool *seen = memory_allocate(listing->block_count, sizeof *seen);
+    VECTOR(uint32_t) pending = {0};
+    VECTOR_PUSH(&pending, header);
+    while (pending.count && !seen[header]) {
+        uint32_t index = pending.items[--pending.count];
+        const struct block *block = &listing->blocks[index];
+        for (uint32_t i = 0; i < block->successor_count && !is_copy_in(code, cycle, index); i++) {
+            uint32_t next = block->successors[i];
+            if (seen[next] || !listing_loop_holds(listing, cycle->loop, next) ||
+                is_null_way(code, block, &listing->blocks[next]))
+                continue;
+            seen[next] = true;
+            VECTOR_PUSH(&pending, next);
+        }
+    }
+    bool skipped = seen[header];
+    VECTOR_DEINIT(&pending);
+    free(seen);
+    return skipped;
+}
+
+static bool keeps_registers(const struct registers *one, const struct registers *other,
+                            register_set written)
+{
+    uint64_t kept = one->known & other->known & ~(uint64_t)written;
+    for (size_t i = 0; i < REGISTER_SLOTS; i++) {
+        if (kept >> i & 1 && one->values[i] != other->values[i])
+            return false;
+    }
+    return true;
+}
+
+static size_t find_pairs(const struct inquiry *inquiry, const struct cycle *cycle,
+                         register_set written, struct pair *pairs)
+{
+    const struct diagnosis_input *input = inquiry->input;
+    struct map latest = {0};
+    size_t count = 0;
+    for (size_t i = 0; i < input->evidence_count && count < MAX_PAIRS; i++) {
+        const struct evidence *later = &input->evidence[i];
+        if (later->instruction >= input->listing->count ||
+            !code_loop_holds(&inquiry->code, cycle->loop, later->instruction) ||
+            !inquiry_has_registers(inquiry, later->sample))
+            continue;
+        union map_value *entry = map_insert(&latest, (uint64_t)later->sample->tid, NULL);
+        const struct evidence *earlier = entry->number ? &input->evidence[entry->number - 1] : NULL;
+        entry->number = i + 1;
+        if (!earlier || earlier->sample->sequence + 1 != later->sample->sequence)
+            continue;
+        pairs[count++] = (struct pair){
+            .earlier = earlier->sample,
+            .later = later->sample,
+            .at_landing =
+                earlier->instruction == cycle->landing && later->instruction == cycle->landing,
+            .same_call =
+                keeps_registers(&earlier->sample->registers, &later->sample->registers, written),
+        };
+    }
+    map_deinit(&latest);
+    return count;
+}
+
+static int compare_steps(const void *one, const void *other)
+{
+    return COMPARE(((const struct progress *)one)->steps, ((const struct progress *)other)->steps);
+}
+
+static int compare_elapsed(const void *one, const void *other)
+{
+    return COMPARE(((const struct progress *)one)->elapsed,
+                   ((const struct progress *)other)->elapsed);
+}
+
+static double median_steps(struct progress *items, size_t count)
+{
+    memory_sort(items, count, sizeof *items, compare_steps);
+    return items[count / 2].steps;
+}
+
+// A loop that restarts shows only what is left over of its progress, so that a sample which comes
+// a little late seems to have gained a great deal. Leaves the items in no order.
+static bool magnifies_jitter(struct progress *items, size_t count)
+{
+    memory_sort(items, count, sizeof *items, compare_elapsed);
+    size_t third = count / 3;
+    double early = items[third / 2].elapsed, late = items[count - 1 - third / 2].elapsed;
+    double few = median_steps(items, third), many = median_steps(items + count - third, third);
+    const double noise = 0.03 + 0.5 / sqrt((double)count);
+    return early > 0 && many / few - 1 > 3 * (late / early - 1) + noise;
+}
+
+// A restarting loop moves its counter backward in some share of the pairs. The smaller that share,
+// the more it would magnify the loop's own unsteadiness, so the more of it a true count may have.
+static bool is_steady(struct progress *items, size_t count, size_t asked)
+{
+    double forward = ratio(count, asked);
+    if (count < LEAST_PAIRS || forward < 0.7)
+        return false;
+    double median = median_steps(items, count);
+    double scatter = (items[count * 3 / 4].steps - items[count / 4].steps) / median;
+    double allowed = forward < 0.85 ? 0.12 : MAX(0.3, MIN(1, 0.02 / (1.001 - forward)));
+    return median >= 8 && scatter <= allowed && !magnifies_jitter(items, count);
+}
+
+// Leaves out the pairs with a missed sample between them, or with a wait for the CPU where the
+// clock does not stop for it.
+static double mean_nanoseconds(struct progress *items, size_t count, bool by_period)
+{
+    double most_steps = 1.8 * median_steps(items, count), steps = 0, nanoseconds = 0;
+    memory_sort(items, count, sizeof *items, compare_elapsed);
+    double longest = by_period ? INFINITY : 1.5 * items[count / 2].elapsed;
+    for (size_t i = 0; i < count; i++) {
+        if (items[i].steps <= most_steps && items[i].elapsed <= longest) {
+            steps += items[i].steps;
+            nanoseconds += by_period ? items[i].nanoseconds : items[i].elapsed;
+        }
+    }
+    return steps > 0 ? nanoseconds / steps : 0;
+}
+
+struct counter_reading {
+    uint8_t number;
+    int64_t step;
+    bool anywhere; // It means the same at every instruction of the loop
+    bool by_period;
+};
+
+static double time_per_step(struct counter_reading counter, const struct pair *pairs, size_t count)
+{
+    struct progress *items = memory_allocate(count, sizeof *items);
+    size_t asked = 0, forward = 0;
+    for (const struct pair *pair = pairs; pair < pairs + count; pair++) {
+        if (!counter.anywhere && !pair->at_landing)
+            continue;
+        asked++;
+        double steps = (double)counter_change(pair->earlier->registers.values[counter.number],
+                                              pair->later->registers.values[counter.number]) /
+                       (double)counter.step;
+        if (pair->same_call && steps > 0)
+            items[forward++] = (struct progress){steps, (double)pair->later->period,
+                                                 (double)(pair->later->time - pair->earlier->time)};
+    }
+    double nanoseconds =
+        is_steady(items, forward, asked) ? mean_nanoseconds(items, forward, counter.by_period) : 0;
+    free(items);
+    return nanoseconds;
+}
+
+double time_per_execution(struct inquiry *inquiry, const struct cycle *cycle)
+{
+    const struct code *code = &inquiry->code;
+    if (cycle->loop == NO_INDEX || !event_is_time(inquiry->input->event) ||
+        can_be_skipped(code, cycle))
+        return 0;
+    struct loop_registers registers = survey_loop(code, cycle->loop);
+    struct pair *pairs = memory_allocate(MAX_PAIRS, sizeof *pairs);
+    size_t count = find_pairs(inquiry, cycle, registers.written, pairs);
+    double best = 0;
+    for (uint8_t number = 0; number < REGISTER_SLOTS; number++) {
+        // A loop that is unrolled four times counts in fours; otherwise these are no copies.
+        if (!cycle->steps[number] || cycle->steps[number] % (int64_t)cycle->copy_count)
+            continue;
+        struct counter_reading counter = {
+            .number = number,
+            .step = cycle->steps[number],
+            .anywhere = !(registers.replaced & REGISTER_BIT(number)),
+            .by_period = inquiry->input->event->kind == EVENT_TIME,
+        };
+        double nanoseconds = time_per_step(counter, pairs, count) /
+                             (cycle->turns_per_step[number] * (double)cycle->copy_count);
+        // A counter that skips some turns, or wraps round, can only make them seem longer.
+        if (nanoseconds > 0 && (best == 0 || nanoseconds < best))
+            best = nanoseconds;
+    }
+    free(pairs);
+    return best;
+}
