@@ -105,7 +105,7 @@ static double set_share_of(const struct touch *touches, size_t count, uint32_t l
     uint64_t used = 0;
     for (size_t i = 0; i < count; i++)
         used |= UINT64_C(1) << touches[i].address % SET_SPAN / (SET_SPAN / GROUPS);
-    double groups = __builtin_popcountll(used) * MAX(1, line_bytes / (SET_SPAN / GROUPS));
+    double groups = __builtin_popcountll(used) * MAX(1.0, (double)line_bytes * GROUPS / SET_SPAN);
     return (double)count >= 8 * groups ? MIN(1, groups / GROUPS) : 1;
 }
 
