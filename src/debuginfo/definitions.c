@@ -26,6 +26,7 @@ void definitions_deinit(struct definitions *definitions)
     map_deinit(&definitions->globals);
     map_deinit(&definitions->declared_names);
     map_deinit(&definitions->units_by_stem);
+    map_deinit(&definitions->origins_read);
     arena_deinit(&definitions->arena);
     *definitions = (struct definitions){0};
 }
@@ -67,7 +68,7 @@ static void add_variable(struct definitions *definitions, struct entry *variable
     struct cursor expression;
     if (entry_expression(variable, DW_AT_location, &expression)) {
         struct location location = read_location(variable->unit, &expression);
-        if (location.anchor == ANCHOR_ADDRESS && !location.is_value && !location.piece_size)
+        if (location.anchor == ANCHOR_ADDRESS && !location.is_value && !location.is_indirect && !location.piece_size)
             remember(definitions, &definitions->globals, location.offset, variable,
                      (struct definition){0});
         return;
@@ -77,6 +78,29 @@ static void add_variable(struct definitions *definitions, struct entry *variable
     if (name)
         remember(definitions, &definitions->externs, qualify(outer, name), variable,
                  (struct definition){0});
+}
+
+static void add_block_statics(struct definitions *definitions, struct entry *block, int depth)
+{
+    struct entry child;
+    FOR_EACH_CHILD(block, &child)
+    {
+        int tag = entry_tag(&child);
+        if (tag == DW_TAG_variable && entry_has(&child, DW_AT_location))
+            add_variable(definitions, &child, 0);
+        else if (tag == DW_TAG_lexical_block && depth < DEEPEST_ENTRY)
+            add_block_statics(definitions, &child, depth + 1);
+    }
+}
+
+void definitions_add_statics(struct definitions *definitions, struct entry *function)
+{
+    struct entry origin;
+    bool added = false;
+    if (entry_follow(function, DW_AT_abstract_origin, &origin))
+        map_insert(&definitions->origins_read, (uintptr_t)origin.die.addr, &added);
+    if (added)
+        add_block_statics(definitions, &origin, 0);
 }
 
 // What has no name cannot be meant from elsewhere.

@@ -12,12 +12,16 @@ struct definitions {
     struct map globals;          // By address
     struct map declared_names;   // The qualified name of each declared struct, by its entry
     struct map units_by_stem;    // Of their file names
+    struct map origins_read;
     struct arena arena;
     size_t units_listed;
     bool listed_supplement;
 };
 
 void definitions_deinit(struct definitions *definitions);
+
+// A function that is inlined anywhere has its static variables in its abstract origin alone.
+void definitions_add_statics(struct definitions *definitions, struct entry *function);
 
 // False if there is none or if namesakes differ. In a large file only the unit that is named after
 // the struct is searched, and only if that is `worth_a_read`.

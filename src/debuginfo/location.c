@@ -83,7 +83,6 @@ static void skip_operands(const struct unit *unit, uint8_t opcode, struct cursor
     case DW_OP_deref_size:
         cursor_uleb128(operands);
         break;
-    case DW_OP_deref:
     case DW_OP_dup ... DW_OP_over:
     case DW_OP_swap ... DW_OP_plus:
     case DW_OP_shl ... DW_OP_xor:
@@ -102,10 +101,16 @@ struct location read_location(struct unit *unit, struct cursor *expression)
     bool understood = true;
     while (expression->left && !piece_size) {
         uint8_t opcode = cursor_u8(expression);
+        if (location.is_indirect && opcode != DW_OP_piece && opcode != DW_OP_stack_value)
+            understood = false;
         if (opcode == DW_OP_piece) {
             piece_size = cursor_uleb128(expression);
         } else if (opcode == DW_OP_stack_value) {
-            location.is_value = true;
+            // A value that is fetched from memory is a variable that lies there.
+            location.is_value = !location.is_indirect;
+            location.is_indirect = false;
+        } else if (opcode == DW_OP_deref) {
+            location.is_indirect = true;
         } else if (opcode == DW_OP_plus_uconst) {
             location.offset += cursor_uleb128(expression);
         } else if ((opcode == DW_OP_plus || opcode == DW_OP_minus) && anchors && constants == 1) {

@@ -81,11 +81,24 @@ static uint32_t add_inlined_call(struct scope_walk *walk, struct entry *call, ui
     return index;
 }
 
+// A pack of template arguments has no code of its own.
+static void add_parameter_pack(struct scope_walk *walk, struct entry *pack, struct entry *block,
+                               uint32_t scope)
+{
+    struct entry parameter;
+    FOR_EACH_CHILD(pack, &parameter)
+    {
+        variable_reader_add(walk->variables, &parameter, block, scope);
+    }
+}
+
 static void walk_block(struct scope_walk *walk, struct entry *block, uint32_t scope, int depth)
 {
     struct entry child;
     if (depth > DEEPEST_ENTRY)
         return;
+    if (walk->variables && entry_tag(block) != DW_TAG_lexical_block)
+        definitions_add_statics(&walk->draft->catalog->definitions, block);
     FOR_EACH_CHILD(block, &child)
     {
         switch (entry_tag(&child)) {
@@ -95,8 +108,11 @@ static void walk_block(struct scope_walk *walk, struct entry *block, uint32_t sc
         case DW_TAG_lexical_block:
         case DW_TAG_try_block:
         case DW_TAG_catch_block:
-        case DW_TAG_GNU_formal_parameter_pack:
             walk_block(walk, &child, scope, depth + 1);
+            break;
+        case DW_TAG_GNU_formal_parameter_pack:
+            if (walk->variables)
+                add_parameter_pack(walk, &child, block, scope);
             break;
         case DW_TAG_variable:
         case DW_TAG_formal_parameter:

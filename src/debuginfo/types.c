@@ -211,6 +211,16 @@ uint32_t type_reader_type_of(struct type_reader *reader, struct entry *entry)
     return entry_type(entry, &type) ? read_type(reader, &type, NULL) : NO_INDEX;
 }
 
+uint32_t type_reader_pointer_to(struct type_reader *reader, uint32_t target)
+{
+    bool added = false;
+    union map_value *index = map_insert(&reader->pointers_by_target, target, &added);
+    if (added)
+        index->number = add_type(
+            reader, (struct type){.kind = TYPE_POINTER, .size = sizeof(uint64_t), .target = target});
+    return (uint32_t)index->number;
+}
+
 void type_reader_finish(struct type_reader *reader)
 {
     for (size_t i = 0; i < reader->pending.count; i++) {
@@ -224,5 +234,6 @@ void type_reader_finish(struct type_reader *reader)
     }
     map_deinit(&reader->by_entry);
     map_deinit(&reader->by_shape);
+    map_deinit(&reader->pointers_by_target);
     VECTOR_DEINIT(&reader->pending);
 }

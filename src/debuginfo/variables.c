@@ -28,7 +28,7 @@ static void add_frame_bases(struct variable_reader *reader, struct span span)
     struct location base = read_location(reader->unit, &span.expression);
     for (size_t i = 0; i < reader->draft->code->range_count; i++) {
         uint64_t start = 0, end = 0;
-        if (!clip(reader->draft, i, &span, &start, &end))
+        if (base.is_indirect || !clip(reader->draft, i, &span, &start, &end))
             continue;
         if (base.anchor == ANCHOR_CALL_FRAME && !base.offset)
             frame_rules_read(reader->rules, reader->draft->catalog, start, end, &reader->bases);
@@ -107,6 +107,10 @@ static void add_pieces(struct variable_reader *reader, struct variable_place pla
         place.register_number = location.register_number;
         place.offset = (int64_t)location.offset;
         place.piece_size = (uint32_t)location.piece_size;
+        if (location.is_indirect && place.piece_size)
+            continue;
+        if (location.is_indirect)
+            place.type = type_reader_pointer_to(&reader->types, place.type);
         if (location.anchor == ANCHOR_REGISTER) {
             add_place(reader->draft, place);
         } else if (location.anchor == ANCHOR_FRAME_BASE) {

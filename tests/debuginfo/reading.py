@@ -11,7 +11,7 @@ from support.harness import Case, tool, words
 
 PROGRAMS = Path(__file__).resolve().parent / "programs"
 # In DWARF 5 directory 0 is the unit's own. If that is relative, LLVM 14 joins it to itself.
-DOUBLED = re.compile(r"^(\./.+/)\1")
+DOUBLED = re.compile(r"^([^/].*/)\1")
 
 
 def ask(command, addresses, **options):

@@ -48,6 +48,24 @@ class Types(DebugCase):
         self.load(self.build_orders("-flto", "-rdynamic"), "total_cost")
         self.assertEqual(self.layout(self.variable("totals")), [("calls", 0, 8), ("largest", 8, 8)])
 
+    def test_statics_of_an_inlined_function_and_packed_parameters(self):
+        (self.folder / "count.cpp").write_text("""
+            struct Bin { long hits; };
+            __attribute__((always_inline)) inline long hit(int at)
+            { static Bin bins[8]; return ++bins[at].hits; }
+            template <class... Bins> __attribute__((noinline)) long count(Bins *...each)
+            { return hit((each->hits + ...)); }
+            int main(int argc, char **) { Bin bin{argc}; return count(&bin) + hit(argc); }""")
+        for compiler, level in itertools.product(("g++", "clang++"), ("-O0", "-O2")):
+            with self.subTest(compiler=compiler, level=level):
+                self.need(compiler)
+                self.load(self.build("count.cpp", "-std=c++17", level, compiler=compiler),
+                          "count")
+                self.assertEqual(self.target(self.variable("bins"))["name"], "Bin")
+                if level == "-O0":
+                    self.assertIn("pointer", [self.types[place["type"]]["kind"]
+                                              for place in self.places])
+
     def test_cpp(self):
         for compiler, level in itertools.product(("g++", "clang++"), ("-O0", "-O3")):
             with self.subTest(compiler=compiler, level=level):
@@ -111,6 +129,12 @@ class Types(DebugCase):
         self.need("gfortran")
         self.load(self.build(PROGRAMS / "field.f90", compiler="gfortran"), "MOD_smooth")
         self.assertEqual(self.target(self.variable("cells"))["size"], 8)
+
+    def test_an_argument_passed_by_reference_is_a_pointer(self):
+        self.need("gfortran")
+        self.load(self.build(PROGRAMS / "field.f90", "-O0", compiler="gfortran"), "MOD_smooth")
+        self.assertEqual(self.variable("count")["kind"], "pointer")
+        self.assertEqual(self.target(self.variable("count"))["size"], 4)
 
 
 @unittest.skipUnless(os.uname().machine == "x86_64", "the probe is for x86-64")
