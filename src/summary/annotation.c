@@ -30,13 +30,13 @@ static struct count count_landed(struct annotation *annotation, const struct bre
         uint32_t index = listing_find(annotation->facts.listing,
                                       frame_location(breakdown->snapshot, frame)->address);
         for (size_t column = 0; column < breakdown->filter.event_count; column++) {
-            struct count self = breakdown->tallies[column]->self[frame];
+            struct count self = breakdown->rollups[column]->self[frame];
             count_add(&annotation->self[column], self);
             if (index != NO_INDEX)
                 count_add(&instructions[index].landed[column], self);
         }
         count_add(index == NO_INDEX ? &stray : &histogram[index].landed,
-                  breakdown->tallies[0]->self[frame]);
+                  breakdown->rollups[0]->self[frame]);
         if (index != NO_INDEX && breakdown->exact)
             count_add(&histogram[index].exact, breakdown->exact[frame]);
     }
@@ -131,7 +131,7 @@ const struct annotation *annotation_create(const struct breakdown *breakdown,
     const struct function *function = &facts.listing->code->function;
     struct visit_query query = {
         .breakdown = breakdown,
-        .tally = breakdown->tallies[0],
+        .rollup = breakdown->rollups[0],
         .function = index_find_function(breakdown_index(breakdown), function->id.key),
         .path = path,
         .debug = debug};
@@ -145,7 +145,7 @@ const struct annotation *annotation_create(const struct breakdown *breakdown,
     annotation->filter = breakdown->filter;
     annotation->path = path;
     for (size_t column = 0; column < breakdown->filter.event_count; column++)
-        annotation->whole[column] = annotation->sampled[column] = breakdown->tallies[column]->whole;
+        annotation->whole[column] = annotation->sampled[column] = breakdown->rollups[column]->whole;
 
     size_t count = facts.listing->count;
     struct annotated_instruction *instructions =

@@ -29,7 +29,7 @@ static uint64_t window_start(const struct snapshot *snapshot, enum window window
     return MIN(MAX(start, snapshot->started), snapshot->ended);
 }
 
-static void count_cells(struct breakdown *breakdown, struct tally *const *by_stream)
+static void count_cells(struct breakdown *breakdown, struct rollup *const *by_stream)
 {
     const struct snapshot *snapshot = breakdown->snapshot;
     struct arena *arena = shared_arena(breakdown);
@@ -59,19 +59,19 @@ static void count_cells(struct breakdown *breakdown, struct tally *const *by_str
     breakdown->exact = exact;
 }
 
-static void make_tallies(struct breakdown *breakdown)
+static void make_rollups(struct breakdown *breakdown)
 {
-    struct tally *by_stream[MAX_STREAMS] = {0};
+    struct rollup *by_stream[MAX_STREAMS] = {0};
     for (size_t column = 0; column < breakdown->filter.event_count; column++) {
-        struct tally **tally = &by_stream[breakdown_event(breakdown, column)->stream];
-        if (!*tally)
-            *tally = tally_create(breakdown->snapshot, shared_arena(breakdown));
-        breakdown->tallies[column] = *tally;
+        struct rollup **rollup = &by_stream[breakdown_event(breakdown, column)->stream];
+        if (!*rollup)
+            *rollup = rollup_create(breakdown->snapshot, shared_arena(breakdown));
+        breakdown->rollups[column] = *rollup;
     }
     count_cells(breakdown, by_stream);
     for (size_t stream = 0; stream < MAX_STREAMS; stream++)
         if (by_stream[stream])
-            tally_add_up(by_stream[stream], breakdown->snapshot, &breakdown->order);
+            rollup_add_up(by_stream[stream], breakdown->snapshot, &breakdown->order);
 }
 
 static size_t find_timer_column(const struct breakdown *breakdown)
@@ -91,7 +91,7 @@ static bool any_stack(const struct breakdown *breakdown)
     const struct snapshot *snapshot = breakdown->snapshot;
     for (size_t i = 0; i < snapshot->frame_count; i++)
         if (snapshot->frames[i].caller != CALLER_UNSAMPLED &&
-            breakdown->tallies[0]->total[i].samples)
+            breakdown->rollups[0]->total[i].samples)
             return true;
     return false;
 }
@@ -106,19 +106,19 @@ static int compare_ranks(const void *left, const void *right)
 }
 
 struct function_rank *rank_functions(const struct snapshot *snapshot,
-                                     const struct tally *const *tallies, size_t column_count,
+                                     const struct rollup *const *rollups, size_t column_count,
                                      size_t *count)
 {
     struct function_rank *ranks = memory_allocate(snapshot->function_count, sizeof *ranks);
     *count = 0;
     for (uint32_t i = 0; i < snapshot->function_count; i++) {
-        bool listed = !count_is_zero(tallies[0]->function_total[i]);
+        bool listed = !count_is_zero(rollups[0]->function_total[i]);
         for (size_t column = 1; column < column_count; column++)
-            listed |= !count_is_zero(tallies[column]->function_self[i]);
+            listed |= !count_is_zero(rollups[column]->function_self[i]);
         if (listed)
             ranks[(*count)++] =
-                (struct function_rank){.self = tallies[0]->function_self[i],
-                                       .total = tallies[0]->function_total[i].weight,
+                (struct function_rank){.self = rollups[0]->function_self[i],
+                                       .total = rollups[0]->function_total[i].weight,
                                        .key = snapshot->functions[i].id.key,
                                        .function = i};
     }
@@ -129,7 +129,7 @@ struct function_rank *rank_functions(const struct snapshot *snapshot,
 static void list_functions(struct breakdown *breakdown)
 {
     size_t count = 0, timer = breakdown->timer_column;
-    struct function_rank *ranks = rank_functions(breakdown->snapshot, breakdown->tallies,
+    struct function_rank *ranks = rank_functions(breakdown->snapshot, breakdown->rollups,
                                                  breakdown->filter.event_count, &count);
     struct sampled_function *functions =
         ARENA_NEW(shared_arena(breakdown), struct sampled_function, count);
@@ -138,7 +138,7 @@ static void list_functions(struct breakdown *breakdown)
         functions[i] =
             (struct sampled_function){&breakdown->snapshot->functions[function], ranks[i].self};
         if (timer != MAX_COLUMNS && timer != 0)
-            functions[i].self.samples += breakdown->tallies[timer]->function_self[function].samples;
+            functions[i].self.samples += breakdown->rollups[timer]->function_self[function].samples;
     }
     free(ranks);
     breakdown->functions = functions;
@@ -163,7 +163,7 @@ const struct breakdown *breakdown_create(const struct snapshot *snapshot, const 
     breakdown->window_start = window_start(snapshot, filter->window);
     breakdown->timer_column = find_timer_column(breakdown);
     breakdown->order = frame_order_create(snapshot, shared_arena(breakdown));
-    make_tallies(breakdown);
+    make_rollups(breakdown);
     breakdown->has_stacks = any_stack(breakdown);
     list_functions(breakdown);
     return breakdown;

@@ -1,7 +1,7 @@
-// The inside of a breakdown. Its tallies are of real samples, also in an estimated event's column.
+// The inside of a breakdown. Its rollups are of real samples, also in an estimated event's column.
 #pragma once
 
-#include "tally.h"
+#include "rollup.h"
 
 #include "whystall/summary.h"
 
@@ -16,7 +16,7 @@ struct breakdown {
     uint64_t window_start; // On the samples' clock
     bool has_stacks;
     struct frame_order order;
-    const struct tally *tallies[MAX_COLUMNS]; // Columns of one stream share theirs
+    const struct rollup *rollups[MAX_COLUMNS]; // Columns of one stream share theirs
     size_t timer_column; // One on the stream that estimates are made of, or MAX_COLUMNS
     struct count stream_totals[MAX_STREAMS];
     // Of the first column's stream.
@@ -50,5 +50,5 @@ struct function_rank {
 
 // Of the functions that have samples in a column or are on the first one's stacks. Free the result.
 struct function_rank *rank_functions(const struct snapshot *snapshot,
-                                     const struct tally *const *tallies, size_t column_count,
+                                     const struct rollup *const *rollups, size_t column_count,
                                      size_t *count);

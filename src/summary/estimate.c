@@ -15,7 +15,7 @@ static struct count estimate_frames(const struct breakdown *breakdown, enum esti
     struct count whole = {0};
     if (breakdown->timer_column == MAX_COLUMNS)
         return whole;
-    const struct count *timer = breakdown->tallies[breakdown->timer_column]->self;
+    const struct count *timer = breakdown->rollups[breakdown->timer_column]->self;
     const struct frame_order *order = &breakdown->order;
     for (size_t function = 0; function < breakdown->snapshot->function_count; function++) {
         const struct annotation *annotation = annotations[function];
@@ -40,13 +40,14 @@ static struct count estimate_frames(const struct breakdown *breakdown, enum esti
     return whole;
 }
 
-const struct tally *estimate_tally(const struct breakdown *breakdown, enum estimate estimate,
-                                   const struct annotation *const *annotations, struct arena *arena)
+const struct rollup *estimate_rollup(const struct breakdown *breakdown, enum estimate estimate,
+                                     const struct annotation *const *annotations,
+                                     struct arena *arena)
 {
-    struct tally *tally = tally_create(breakdown->snapshot, arena);
-    estimate_frames(breakdown, estimate, annotations, tally->self);
-    tally_add_up(tally, breakdown->snapshot, &breakdown->order);
-    return tally;
+    struct rollup *rollup = rollup_create(breakdown->snapshot, arena);
+    estimate_frames(breakdown, estimate, annotations, rollup->self);
+    rollup_add_up(rollup, breakdown->snapshot, &breakdown->order);
+    return rollup;
 }
 
 struct count estimate_whole(const struct breakdown *breakdown, enum estimate estimate,
@@ -124,12 +125,12 @@ static void estimate_beneath(struct annotation *annotation, const struct whole_s
                              struct debug_finder debug)
 {
     struct visit_query query = {.breakdown = whole->breakdown,
-                                .tally = whole->tallies[0],
+                                .rollup = whole->rollups[0],
                                 .function = index_find_function(breakdown_index(whole->breakdown),
                                                                 annotation->function.id.key),
                                 .path = annotation->path,
                                 .debug = debug};
-    if (query.function == NO_INDEX || query.tally->function_total[query.function].weight == 0)
+    if (query.function == NO_INDEX || query.rollup->function_total[query.function].weight == 0)
         return;
     size_t count = annotation->facts.listing->count;
     struct annotated_instruction *instructions =
@@ -165,7 +166,7 @@ const struct annotation *annotation_complete(const struct annotation *annotation
             complete = SHARED_NEW(struct annotation);
             *complete = *(const struct annotation *)shared_hold(complete, annotation);
         }
-        double factor = count_share(annotation->sampled[column], breakdown->tallies[column]->whole);
+        double factor = count_share(annotation->sampled[column], breakdown->rollups[column]->whole);
         struct count all = count_scale(summary->whole[column], factor, NULL);
         struct count own = annotation->self[column];
         complete->whole[column] =

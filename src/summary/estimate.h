@@ -15,10 +15,10 @@ static inline enum estimate estimate_of(const struct event *event)
 }
 
 // `annotations` are by function, and NULL where there is none.
-const struct tally *estimate_tally(const struct breakdown *breakdown, enum estimate estimate,
-                                   const struct annotation *const *annotations,
-                                   struct arena *arena);
-// The same tally's `whole`, at less cost.
+const struct rollup *estimate_rollup(const struct breakdown *breakdown, enum estimate estimate,
+                                     const struct annotation *const *annotations,
+                                     struct arena *arena);
+// The same rollup's `whole`, at less cost.
 struct count estimate_whole(const struct breakdown *breakdown, enum estimate estimate,
                             const struct annotation *const *annotations);
 // Turns the timer's counts and findings into estimates, in the columns of such events.

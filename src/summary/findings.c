@@ -38,7 +38,7 @@ static struct entrance find_entrance(const struct visit_query *query, const visi
     struct map weights = {0};
     for (size_t i = 0; i < visits->count; i++) {
         uint32_t frame = visits->items[i].frame;
-        uint64_t weight = visits->items[i].own ? query->tally->self[frame].weight : 0;
+        uint64_t weight = visits->items[i].own ? query->rollup->self[frame].weight : 0;
         while (weight && function_of(snapshot, frame)->in_kernel &&
                frame_has_caller(&snapshot->frames[frame]))
             frame = snapshot->frames[frame].caller;
@@ -112,7 +112,7 @@ void gather_findings(struct annotation *annotation, const struct visit_query *qu
     struct finding *findings = ARENA_NEW(arena, struct finding, count + 1);
     bool minor_path =
         query->path.key && query->function != NO_INDEX &&
-        count_share(annotation->self[0], query->tally->function_self[query->function]) <
+        count_share(annotation->self[0], query->rollup->function_self[query->function]) <
             DOMINANT_PATH_SHARE;
     for (size_t i = 0; i < count; i++) {
         findings[i] = annotation->diagnosis.findings[i];

@@ -2,7 +2,7 @@
 // Trees and the listing of one path both make their keys here, so that they agree.
 #pragma once
 
-#include "tally.h"
+#include "rollup.h"
 
 #include "whystall/summary.h"
 

@@ -30,18 +30,18 @@ static void count_events(struct whole_summary *whole, const struct annotation *c
 {
     const struct breakdown *breakdown = whole->breakdown;
     struct summary *summary = &whole->summary;
-    const struct tally *estimates[ESTIMATE_COUNT] = {0};
+    const struct rollup *estimates[ESTIMATE_COUNT] = {0};
     for (size_t column = 0; column < summary->filter.event_count; column++) {
         const struct event *event = breakdown_event(breakdown, column);
-        whole->tallies[column] = breakdown->tallies[column];
+        whole->rollups[column] = breakdown->rollups[column];
         if (is_estimated(event)) {
             enum estimate estimate = estimate_of(event);
             if (!estimates[estimate])
                 estimates[estimate] =
-                    estimate_tally(breakdown, estimate, annotations, shared_arena(whole));
-            whole->tallies[column] = estimates[estimate];
+                    estimate_rollup(breakdown, estimate, annotations, shared_arena(whole));
+            whole->rollups[column] = estimates[estimate];
         }
-        summary->whole[column] = whole->tallies[column]->whole;
+        summary->whole[column] = whole->rollups[column]->whole;
     }
     for (size_t i = 0; i < summary->run->event_count; i++) {
         const struct event *event = &summary->run->events[i];
@@ -51,13 +51,13 @@ static void count_events(struct whole_summary *whole, const struct annotation *c
                                        ? estimates[estimate]->whole
                                        : estimate_whole(breakdown, estimate, annotations);
     }
-    summary->timer = breakdown->tallies[0]->whole;
+    summary->timer = breakdown->rollups[0]->whole;
 }
 
 // History is kept for streams, so an estimate takes the same part of each of a function's buckets.
 static float shown_part(const struct whole_summary *whole, size_t function)
 {
-    const struct tally *sampled = whole->breakdown->tallies[0], *shown = whole->tallies[0];
+    const struct rollup *sampled = whole->breakdown->rollups[0], *shown = whole->rollups[0];
     return shown == sampled ? 1
                             : (float)count_share(shown->function_self[function],
                                                  sampled->function_self[function]);
@@ -88,10 +88,10 @@ static struct function_row make_row(struct whole_summary *whole, uint32_t functi
                                     const struct annotation *annotation)
 {
     struct function_row row = {.function = &whole->summary.snapshot->functions[function],
-                               .total = whole->tallies[0]->function_total[function],
+                               .total = whole->rollups[0]->function_total[function],
                                .module_note = module_note(whole, function)};
     for (size_t column = 0; column < whole->summary.filter.event_count; column++)
-        row.self[column] = whole->tallies[column]->function_self[function];
+        row.self[column] = whole->rollups[column]->function_self[function];
     float part = shown_part(whole, function);
     for (size_t bucket = 0; bucket < HISTORY_BUCKETS; bucket++) {
         float weight = part * whole->breakdown->history[function].buckets[bucket];
@@ -114,8 +114,8 @@ static void list_functions(struct whole_summary *whole, const struct annotation 
     struct function_rank *ranks = NULL;
     size_t count = breakdown->function_count;
     for (size_t column = 0; !ranks && column < summary->filter.event_count; column++)
-        if (whole->tallies[column] != breakdown->tallies[column])
-            ranks = rank_functions(summary->snapshot, whole->tallies, summary->filter.event_count,
+        if (whole->rollups[column] != breakdown->rollups[column])
+            ranks = rank_functions(summary->snapshot, whole->rollups, summary->filter.event_count,
                                    &count);
     struct function_row *rows = ARENA_NEW(shared_arena(whole), struct function_row, count);
     struct history_row history = whole_history(whole);

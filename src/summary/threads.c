@@ -85,8 +85,8 @@ static void count_cells(struct entry *entries, const struct whole_summary *whole
             continue;
         if (is_estimated(event))
             count = count_scale(count,
-                                count_share(whole->tallies[0]->self[cell->frame],
-                                            breakdown->tallies[0]->self[cell->frame]),
+                                count_share(whole->rollups[0]->self[cell->frame],
+                                            breakdown->rollups[0]->self[cell->frame]),
                                 &entry->remainder);
         count_add(&entry->row.count, count);
     }

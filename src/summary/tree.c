@@ -16,7 +16,7 @@ struct grown_tree {
 
 struct builder {
     const struct snapshot *snapshot;
-    const struct tally *tally;
+    const struct rollup *rollup;
     struct stepper stepper;
     struct grown_tree *grown;
     struct map node_of_key;
@@ -99,7 +99,7 @@ static void grow_top_down(struct builder *builder)
     uint32_t *innermost = memory_allocate(snapshot->frame_count, sizeof *innermost);
     for (uint32_t i = 0; i < snapshot->frame_count; i++) {
         const struct frame *frame = &snapshot->frames[i];
-        struct count total = builder->tally->total[i];
+        struct count total = builder->rollup->total[i];
         if (count_is_zero(total))
             continue;
         uint32_t node = enter_group(builder, 0, group_of(frame), total);
@@ -112,7 +112,7 @@ static void grow_top_down(struct builder *builder)
         struct steps steps = steps_of_frame(&builder->stepper, i);
         for (const struct step *step = steps.items; step < steps.items + steps.count; call = step++)
             node = enter_step(builder, node, i, step, call, total);
-        count_add(&node_at(builder, node)->self, builder->tally->self[i]);
+        count_add(&node_at(builder, node)->self, builder->rollup->self[i]);
         innermost[i] = node;
     }
     free(innermost);
@@ -144,8 +144,8 @@ static void grow_bottom_up(struct builder *builder)
 {
     VECTOR(struct weighed) leaves = {0};
     for (uint32_t i = 0; i < builder->snapshot->frame_count; i++)
-        if (!count_is_zero(builder->tally->self[i]))
-            VECTOR_PUSH(&leaves, (struct weighed){builder->tally->self[i], hash_combine(0, i), i});
+        if (!count_is_zero(builder->rollup->self[i]))
+            VECTOR_PUSH(&leaves, (struct weighed){builder->rollup->self[i], hash_combine(0, i), i});
     VECTOR_SORT(&leaves, compare_weighed);
     for (size_t i = 0; i < leaves.count; i++)
         add_bottom_up(builder, leaves.items[i].index, leaves.items[i].count);
@@ -187,11 +187,11 @@ const struct call_tree *call_tree_create(const struct summary *summary,
     struct grown_tree *grown = SHARED_NEW(struct grown_tree);
     shared_on_release(grown, deinit_tree);
     struct builder builder = {.snapshot = shared_hold(grown, summary->snapshot),
-                              .tally = whole_summary_of(summary)->tallies[0],
+                              .rollup = whole_summary_of(summary)->rollups[0],
                               .grown = grown};
     stepper_init(&builder.stepper, summary->snapshot, debug, grown);
     find_or_add(&builder, NO_INDEX, root_key(direction), NODE_ROOT, "all");
-    node_at(&builder, 0)->total = builder.tally->whole;
+    node_at(&builder, 0)->total = builder.rollup->whole;
     if (direction == TREE_TOP_DOWN)
         grow_top_down(&builder);
     else

@@ -4,9 +4,9 @@
 
 #include "whystall/map.h"
 
-static struct visit whole_visit(const struct tally *tally, uint32_t frame)
+static struct visit whole_visit(const struct rollup *rollup, uint32_t frame)
 {
-    return (struct visit){frame, true, count_less(tally->total[frame], tally->self[frame])};
+    return (struct visit){frame, true, count_less(rollup->total[frame], rollup->self[frame])};
 }
 
 // `keys` remembers each frame's innermost node. True if the path ends in this frame.
@@ -46,7 +46,7 @@ static void visit_top_down(const struct visit_query *query, struct stepper *step
         while (unkeyed.count)
             key_frame(stepper, keys, unkeyed.items[--unkeyed.count], 0);
         if (key_frame(stepper, keys, frame, query->path.key))
-            VECTOR_PUSH(visits, whole_visit(query->tally, frame));
+            VECTOR_PUSH(visits, whole_visit(query->rollup, frame));
     }
     VECTOR_DEINIT(&unkeyed);
     free(keys);
@@ -55,7 +55,7 @@ static void visit_top_down(const struct visit_query *query, struct stepper *step
 static bool is_sampled(const struct breakdown *breakdown, uint32_t frame)
 {
     for (size_t column = 0; column < breakdown->filter.event_count; column++)
-        if (breakdown->tallies[column]->self[frame].samples)
+        if (breakdown->rollups[column]->self[frame].samples)
             return true;
     return false;
 }
@@ -75,7 +75,7 @@ static void visit_bottom_up(const struct visit_query *query, struct stepper *ste
             continue;
         struct visit visit = {.frame = ascent.frame, .own = ascent.frame == leaf};
         if (!visit.own)
-            visit.beneath = query->tally->self[leaf];
+            visit.beneath = query->rollup->self[leaf];
         VECTOR_PUSH(visits, visit);
     }
 }
@@ -89,7 +89,7 @@ visit_list find_visits(const struct visit_query *query)
         const struct frame_order *order = &query->breakdown->order;
         uint32_t end = order->function_start[query->function + 1];
         for (uint32_t i = order->function_start[query->function]; i < end; i++)
-            VECTOR_PUSH(&visits, whole_visit(query->tally, order->frames[i]));
+            VECTOR_PUSH(&visits, whole_visit(query->rollup, order->frames[i]));
         return visits;
     }
     struct stepper stepper;

@@ -16,8 +16,8 @@ typedef VECTOR(struct visit) visit_list;
 
 struct visit_query {
     const struct breakdown *breakdown;
-    const struct tally *tally; // For `beneath`
-    uint32_t function;         // Or NO_INDEX
+    const struct rollup *rollup; // For `beneath`
+    uint32_t function;           // Or NO_INDEX
     struct call_path path;
     struct debug_finder debug;
 };

@@ -6,7 +6,7 @@
 struct whole_summary {
     struct summary summary;
     const struct breakdown *breakdown;
-    const struct tally *tallies[MAX_COLUMNS]; // Of the events as shown, so estimates are applied
+    const struct rollup *rollups[MAX_COLUMNS]; // Of the events as shown, so estimates are applied
 };
 
 static inline const struct whole_summary *whole_summary_of(const struct summary *summary)

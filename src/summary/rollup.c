@@ -1,4 +1,4 @@
-#include "tally.h"
+#include "rollup.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -45,32 +45,32 @@ struct frame_order frame_order_create(const struct snapshot *snapshot, struct ar
     return (struct frame_order){.spans = spans, .frames = frames, .function_start = starts};
 }
 
-struct tally *tally_create(const struct snapshot *snapshot, struct arena *arena)
+struct rollup *rollup_create(const struct snapshot *snapshot, struct arena *arena)
 {
-    struct tally *tally = ARENA_NEW(arena, struct tally, 1);
-    tally->self = ARENA_NEW(arena, struct count, snapshot->frame_count);
-    tally->total = ARENA_NEW(arena, struct count, snapshot->frame_count);
-    tally->function_self = ARENA_NEW(arena, struct count, snapshot->function_count);
-    tally->function_total = ARENA_NEW(arena, struct count, snapshot->function_count);
-    return tally;
+    struct rollup *rollup = ARENA_NEW(arena, struct rollup, 1);
+    rollup->self = ARENA_NEW(arena, struct count, snapshot->frame_count);
+    rollup->total = ARENA_NEW(arena, struct count, snapshot->frame_count);
+    rollup->function_self = ARENA_NEW(arena, struct count, snapshot->function_count);
+    rollup->function_total = ARENA_NEW(arena, struct count, snapshot->function_count);
+    return rollup;
 }
 
-void tally_add_up(struct tally *tally, const struct snapshot *snapshot,
-                  const struct frame_order *order)
+void rollup_add_up(struct rollup *rollup, const struct snapshot *snapshot,
+                   const struct frame_order *order)
 {
     for (size_t i = snapshot->frame_count; i--;) {
         const struct frame *frame = &snapshot->frames[i];
-        count_add(&tally->total[i], tally->self[i]);
-        count_add(frame_has_caller(frame) ? &tally->total[frame->caller] : &tally->whole,
-                  tally->total[i]);
+        count_add(&rollup->total[i], rollup->self[i]);
+        count_add(frame_has_caller(frame) ? &rollup->total[frame->caller] : &rollup->whole,
+                  rollup->total[i]);
     }
     for (size_t function = 0; function < snapshot->function_count; function++) {
         uint32_t counted_until = 0, end = order->function_start[function + 1];
         for (uint32_t i = order->function_start[function]; i < end; i++) {
             uint32_t frame = order->frames[i];
-            count_add(&tally->function_self[function], tally->self[frame]);
+            count_add(&rollup->function_self[function], rollup->self[frame]);
             if (span_is_new(order->spans[frame], &counted_until))
-                count_add(&tally->function_total[function], tally->total[frame]);
+                count_add(&rollup->function_total[function], rollup->total[frame]);
         }
     }
 }

@@ -18,16 +18,16 @@ struct frame_order {
 struct frame_order frame_order_create(const struct snapshot *snapshot, struct arena *arena);
 
 // The samples of one stream or estimate.
-struct tally {
+struct rollup {
     struct count *self, *total; // By frame
     struct count *function_self, *function_total;
     struct count whole;
 };
 
-struct tally *tally_create(const struct snapshot *snapshot, struct arena *arena);
+struct rollup *rollup_create(const struct snapshot *snapshot, struct arena *arena);
 // Derives everything else from `self`.
-void tally_add_up(struct tally *tally, const struct snapshot *snapshot,
-                  const struct frame_order *order);
+void rollup_add_up(struct rollup *rollup, const struct snapshot *snapshot,
+                   const struct frame_order *order);
 
 // Frames must come in the order of the walk. False for one that an earlier one leads to, which is
 // how recursion counts once.

@@ -1,0 +1,269 @@
+// Totals, the time beneath calls, call trees, and listings for one path.
+#include "scene.h"
+
+#include "support/unit.h"
+
+// "name:line=total/self", with the children in brackets.
+static void assert_tree(const struct call_tree *tree, const char *expected)
+{
+    struct text text = {0};
+    for (uint32_t index = tree->nodes[0].first_child; index && index != NO_INDEX;) {
+        const struct tree_node *node = &tree->nodes[index];
+        text_append(&text, node->name);
+        if (node->call_file)
+            text_format(&text, ":%u", node->call_line);
+        text_format(&text, "=%d/%d", (int)node->total.samples, (int)node->self.samples);
+        if (node->first_child != NO_INDEX) {
+            text_append(&text, "(");
+            index = node->first_child;
+            continue;
+        }
+        while (index && tree->nodes[index].next_sibling == NO_INDEX)
+            if ((index = tree->nodes[index].parent))
+                text_append(&text, ")");
+        index = index ? tree->nodes[index].next_sibling : 0;
+        text_append(&text, index ? " " : "");
+    }
+    assert_string_equal(text_string(&text), expected);
+    text_deinit(&text);
+}
+
+static const struct annotation *open_node(struct scene *scene, const struct call_tree *tree,
+                                          const struct tree_node *node)
+{
+    return scene_annotate(scene, node->function->name[0],
+                          (struct call_path){node->key, tree->direction});
+}
+
+static void call_from_two_lines(struct scene *scene)
+{
+    SAMPLE(scene, 5, at('m', AT_CALL), at('a', AT_TEST));
+    SAMPLE(scene, 2, at('m', AT_SAME_LINE_CALL), at('a', AT_TEST));
+    SAMPLE(scene, 3, at('m', AT_INLINED_CALL), at('a', AT_RETURN));
+    SAMPLE(scene, 1, at('m', AT_AFTER_SYSCALL));
+}
+
+TEST(calls_from_two_lines_stay_apart_and_inlined_calls_show)
+{
+    struct scene scene;
+    scene_init(&scene);
+    call_from_two_lines(&scene);
+    assert_tree(scene_tree(&scene, TREE_TOP_DOWN), "m=11/0(a:3=7/7 helper:5=4/1(a:21=3/3))");
+    assert_tree(scene_tree(&scene, TREE_BOTTOM_UP),
+                "a=10/10(m:3=7/0 helper:21=3/0(m:5=3/0)) helper=1/1(m:5=1/0)");
+    scene.has_debug = false;
+    assert_tree(scene_tree(&scene, TREE_TOP_DOWN), "m=11/1(a=10/10)");
+    scene_deinit(&scene);
+}
+
+TEST(a_cut_stack_is_never_under_a_root_that_it_may_not_have)
+{
+    struct scene scene;
+    scene_init(&scene);
+    SAMPLE(&scene, 4, at('m', AT_CALL), at('a', AT_TEST));
+    scene.whole = false;
+    SAMPLE(&scene, 2, at('m', AT_CALL), at('a', AT_TEST));
+    SAMPLE_FLAT(&scene, 1, at('a', AT_TEST));
+    assert_tree(scene_tree(&scene, TREE_TOP_DOWN),
+                "m=4/0(a:3=4/4) [cut stack]=2/0(m=2/0(a:3=2/2)) [no stack]=1/0(a=1/1)");
+    assert_tree(scene_tree(&scene, TREE_BOTTOM_UP),
+                "a=6/6(m:3=6/0([cut stack]=2/0)) [no stack]=1/0(a=1/1)");
+    scene_deinit(&scene);
+}
+
+TEST(recursion_counts_once_for_a_function_a_call_and_a_line)
+{
+    struct scene scene;
+    scene_init(&scene);
+    SAMPLE(&scene, 8, at('a', AT_CALL), at('a', AT_CALL), at('b', AT_CALL),
+           at('a', AT_SAME_LINE_CALL), at('a', AT_TEST));
+    SAMPLE(&scene, 2, at('a', AT_SAME_LINE_CALL), at('a', AT_INLINED_CALL), at('c', AT_TEST));
+    const struct function_row *row = row_named(scene_summarize(&scene), 'a');
+    assert_int_equal(row->self[0].samples, 8);
+    assert_int_equal(row->total.samples, 10);
+    const struct annotated_instruction *counts = row->annotation->instructions;
+    assert_int_equal(counts[CALL].beneath.samples, 8);
+    assert_int_equal(counts[SAME_LINE_CALL].beneath.samples, 10);
+    assert_int_equal(counts[INLINED_CALL].beneath.samples, 2);
+    assert_int_equal(
+        counts[CALL].line_beneath.samples + counts[SAME_LINE_CALL].line_beneath.samples, 10);
+    scene_deinit(&scene);
+}
+
+TEST(a_path_outlives_its_tree_and_counts_only_its_own_samples)
+{
+    struct scene scene;
+    scene_init(&scene);
+    call_from_two_lines(&scene);
+    const struct call_tree *tree = scene_tree(&scene, TREE_TOP_DOWN);
+    const struct tree_node *nodes = tree->nodes;
+    const struct tree_node *direct = &nodes[nodes[nodes[0].first_child].first_child];
+    const struct tree_node *inlined = &nodes[direct->next_sibling];
+    SAMPLE(&scene, 100, at('b', AT_CALL), at('m', AT_CALL), at('a', AT_TEST));
+    call_from_two_lines(&scene);
+    scene_break_down(&scene);
+
+    const struct annotation *leaf = open_node(&scene, tree, direct);
+    assert_int_equal(leaf->self[0].samples, 14);
+    assert_int_equal(leaf->instructions[RETURN].landed[0].samples, 0);
+    const struct annotation *holder = open_node(&scene, tree, inlined);
+    assert_int_equal(inlined->address, at('m', AT_INLINED_CALL));
+    assert_int_equal(holder->instructions[INLINED_CALL].beneath.samples, 6);
+    assert_int_equal(holder->instructions[CALL].beneath.samples, 0);
+    scene_deinit(&scene);
+}
+
+TEST(a_minor_path_admits_that_its_addresses_are_not_its_own)
+{
+    struct scene scene;
+    scene_init(&scene);
+    scene_chase(&scene, 3000, 'm', 'a', 1 << 30);
+    scene_chase(&scene, 1000, 'n', 'a', 1 << 29);
+    const struct call_tree *tree = scene_tree(&scene, TREE_TOP_DOWN);
+    const struct finding *finding =
+        open_node(&scene, tree, &tree->nodes[tree->node_count - 1])->findings;
+    assert_int_equal(finding->blamed.samples, 1000);
+    assert_int_not_equal(finding->confidence, CONFIDENCE_HIGH);
+    assert_contains(finding->evidence, "all paths");
+    scene_deinit(&scene);
+}
+
+enum { DRAWN_FUNCTIONS = 5 };
+
+struct expected {
+    uint64_t whole, self[DRAWN_FUNCTIONS], total[DRAWN_FUNCTIONS], beneath[DRAWN_FUNCTIONS];
+};
+
+// Counts each sample the slow and obvious way. `beneath` is that of the first call.
+static void draw_sample(struct scene *scene, uint64_t *seed, struct expected *expected)
+{
+    static const unsigned calls[] = {AT_CALL, AT_SAME_LINE_CALL, AT_INLINED_CALL};
+    static const unsigned leaves[] = {AT_LOAD, AT_TEST, AT_AFTER_SYSCALL, AT_RETURN};
+    uint64_t stack[6], period = 1 + next_seeded(seed) % 1000;
+    size_t depth = next_seeded(seed) % COUNT_OF(stack), count = MAX(depth, 1), function = 0;
+    bool on_stack[DRAWN_FUNCTIONS] = {0}, calling[DRAWN_FUNCTIONS] = {0};
+    for (size_t i = 0; i < count; i++) {
+        function = next_seeded(seed) % DRAWN_FUNCTIONS;
+        unsigned offset = i + 1 < count ? calls[next_seeded(seed) % COUNT_OF(calls)]
+                                        : leaves[next_seeded(seed) % COUNT_OF(leaves)];
+        stack[i] = at((char)('a' + function), offset);
+        on_stack[function] = true;
+        calling[function] |= offset == AT_CALL;
+    }
+    scene->whole = next_seeded(seed) % 4;
+    scene->next.sample.period = period;
+    scene->next.tid = SCENE_PID + (int32_t)(next_seeded(seed) % 3);
+    scene_sample(scene, 1, stack, depth);
+    expected->whole += period;
+    expected->self[function] += period;
+    for (size_t i = 0; i < DRAWN_FUNCTIONS; i++) {
+        expected->total[i] += on_stack[i] ? period : 0;
+        expected->beneath[i] += calling[i] ? period : 0;
+    }
+}
+
+static void check_lists(const struct summary *summary, const struct expected *expected)
+{
+    assert_int_equal(summary->whole[0].weight, expected->whole);
+    for (size_t i = 0; i < summary->function_count; i++) {
+        const struct function_row *row = &summary->functions[i];
+        int function = row->function->name[0] - 'a';
+        assert_int_equal(row->self[0].weight, expected->self[function]);
+        assert_int_equal(row->total.weight, expected->total[function]);
+        assert_int_equal(row->annotation->instructions[CALL].beneath.weight,
+                         expected->beneath[function]);
+        assert_true(!i || row[-1].self[0].weight >= row->self[0].weight);
+        uint64_t blamed = 0;
+        for (size_t j = 0; j <= RETURN; j++)
+            blamed += row->annotation->instructions[j].blamed.weight;
+        assert_int_equal(blamed, row->self[0].weight);
+    }
+    uint64_t in_threads = 0;
+    for (size_t i = 0; i < summary->thread_count; i++)
+        in_threads += summary->threads[i].count.weight;
+    assert_int_equal(in_threads, expected->whole);
+}
+
+// A node's listing holds just the node's samples.
+static void check_tree(struct scene *scene, const struct call_tree *tree, uint64_t whole)
+{
+    uint64_t selves = 0;
+    for (const struct tree_node *node = tree->nodes; node < tree->nodes + tree->node_count;
+         node++) {
+        uint64_t children = 0, last = UINT64_MAX;
+        for (uint32_t i = node->first_child; i != NO_INDEX; i = tree->nodes[i].next_sibling) {
+            assert_true(tree->nodes[i].total.weight <= last);
+            last = tree->nodes[i].total.weight;
+            children += last;
+        }
+        selves += node->self.weight;
+        assert_true(children <= node->total.weight);
+        if (tree->direction == TREE_TOP_DOWN)
+            assert_int_equal(children + node->self.weight, node->total.weight);
+        if (!node->function || node->key % 4)
+            continue;
+        const struct annotation *annotation = open_node(scene, tree, node);
+        uint64_t listed = annotation->self[0].weight;
+        for (size_t i = 0; i <= RETURN; i++)
+            listed += annotation->instructions[i].beneath.weight;
+        assert_int_equal(listed, node->total.weight);
+    }
+    assert_int_equal(selves, whole);
+    assert_int_equal(tree->nodes[0].total.weight, whole);
+}
+
+TEST(drawn_stacks_add_up_everywhere)
+{
+    for (uint64_t round = 1; round <= 20; round++) {
+        struct scene scene;
+        scene_init(&scene);
+        scene.has_debug = round % 4;
+        struct expected expected = {0};
+        uint64_t seed = round;
+        for (uint64_t i = 0; i < round * 8; i++)
+            draw_sample(&scene, &seed, &expected);
+        check_lists(scene_summarize(&scene), &expected);
+        check_tree(&scene, scene_tree(&scene, TREE_TOP_DOWN), expected.whole);
+        check_tree(&scene, scene_tree(&scene, TREE_BOTTOM_UP), expected.whole);
+        scene_deinit(&scene);
+    }
+}
+
+TEST(a_bottom_up_tree_folds_what_it_has_no_room_for)
+{
+    struct scene scene;
+    scene_init(&scene);
+    uint64_t stack[200], seed = 1;
+    for (size_t i = 0; i < COUNT_OF(stack); i++)
+        stack[i] = at('a', AT_CALL);
+    for (int sample = 0; sample < 1000; sample++) {
+        for (size_t i = COUNT_OF(stack) - 4; i < COUNT_OF(stack); i++)
+            stack[i] = at((char)('a' + next_seeded(&seed) % 25), AT_CALL);
+        scene_sample(&scene, 1, stack, COUNT_OF(stack));
+    }
+    const struct call_tree *tree = scene_tree(&scene, TREE_BOTTOM_UP);
+    uint64_t ends = 0, folded = 0;
+    for (const struct tree_node *node = tree->nodes; node < tree->nodes + tree->node_count;
+         node++) {
+        ends += node->first_child == NO_INDEX ? node->total.samples : 0;
+        folded += node->kind == NODE_FOLDED;
+    }
+    assert_int_equal(ends, 1000);
+    assert_true(folded > 0);
+    assert_in_range(tree->node_count, 100000, 133000);
+    scene_deinit(&scene);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(calls_from_two_lines_stay_apart_and_inlined_calls_show),
+        cmocka_unit_test(a_cut_stack_is_never_under_a_root_that_it_may_not_have),
+        cmocka_unit_test(recursion_counts_once_for_a_function_a_call_and_a_line),
+        cmocka_unit_test(a_path_outlives_its_tree_and_counts_only_its_own_samples),
+        cmocka_unit_test(a_minor_path_admits_that_its_addresses_are_not_its_own),
+        cmocka_unit_test(drawn_stacks_add_up_everywhere),
+        cmocka_unit_test(a_bottom_up_tree_folds_what_it_has_no_room_for),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
