@@ -1,0 +1,113 @@
+"""Shares, totals and threads of running programs, also against perf's."""
+
+import re
+import signal
+import subprocess
+import unittest
+
+from support.harness import TESTS, WHYSTALL, Case, words
+
+PYTHON = "/usr/bin/python3"
+DICTIONARY_LOOP = """
+def work(table):
+    total = 0
+    for key in range(2000):
+        if key in table and total >= 0:
+            total ^= table[key]
+table = {key: key for key in range(2000)}
+print("ready", flush=True)
+while True:
+    work(table)
+"""
+# With these counts, 3 points are more than five standard deviations of the sampling noise.
+SAMPLES_FOR_ONE_SHARE = 6000
+SAMPLES_FOR_TWO_SHARES = 15000
+
+
+def shares(report, field):
+    return {function["name"]: function[field] for function in reversed(report["functions"])}
+
+
+class TwoCallers(Case):
+    def start_program(self, *flags):
+        return self.start(self.build(TESTS / "summary/programs/two_callers.c", "-pthread", *flags))
+
+    def check_split(self, flag, *options):
+        report = self.profile(self.start_program(flag), "-F", 8000, *options,
+                              samples=SAMPLES_FOR_ONE_SHARE)
+        totals = shares(report, "total_pct")
+        self.assertAlmostEqual(totals["major"], 75, delta=3)
+        self.assertAlmostEqual(totals["minor"], 25, delta=3)
+        self.assertGreater(totals["main"], 97)
+        self.assertGreater(shares(report, "self_pct")["leaf"], 90)
+
+    def test_with_frame_pointers(self):
+        self.check_split("-fno-omit-frame-pointer", "--call-graph", "fp")
+
+    def test_without_frame_pointers(self):
+        self.check_split("-fomit-frame-pointer", "-g")
+
+    def test_a_sleeping_thread_is_off_the_cpu_and_choosing_it_filters_the_list(self):
+        terminal = self.terminal()
+        terminal.run(WHYSTALL, self.start_program().pid)
+        terminal.expect("leaf")
+        terminal.press("T")
+        terminal.wait_until(lambda screen: re.search(r" 0\.0% +100\.0% .* sleeper", screen))
+        terminal.press("End", "Enter")
+        terminal.wait_until(lambda screen: "off CPU" not in screen and "leaf" not in screen)
+
+
+class Python(Case):
+    def setUp(self):
+        super().setUp()
+        self.need(PYTHON)
+        self.target = self.start(PYTHON, "-c", DICTIONARY_LOOP)
+
+    def perf(self, *arguments):
+        return subprocess.run(words(["perf", *arguments]), cwd=self.folder, check=True, text=True,
+                              capture_output=True, env={**self.environment, "HOME": self.folder})
+
+    def perf_record(self, *options):
+        self.need("perf")
+        return ["record", "-N", "-e", "cpu-clock", "-p", self.target.pid, *options]
+
+    def perf_shares(self, *options):
+        """The first column of each named function of perf's report, largest first."""
+        text = self.perf("report", "--stdio", "--sort", "symbol", "-g", "none", "--no-inline",
+                         *options).stdout
+        rows = re.findall(r"^ *([\d.]+)%.*\[[.k]\] (?!0x)(\S+)", text, re.MULTILINE)
+        if "_PyEval_EvalFrameDefault" not in [name for _, name in rows]:
+            self.skipTest("perf finds no names in this python3")
+        return [(name, float(share)) for share, name in rows]
+
+    def assert_close(self, ours, theirs):
+        # The two tools may choose different aliases of a C library function.
+        ours = {name.split("@")[0].removesuffix("_impl"): share for name, share in ours.items()}
+        for name, share in theirs:
+            name = name.split("@")[0].removesuffix("_impl")
+            self.assertAlmostEqual(ours.get(name, 0), share, delta=3, msg=name)
+
+    def test_stacks_reach_start(self):
+        report = self.profile(self.target, "-g", samples=1000)
+        self.assertGreaterEqual(shares(report, "total_pct")["_start"], 99)
+
+    def test_the_top_ten_totals_are_perfs(self):
+        # Both read the same samples, since enough to drown the noise would take perf minutes.
+        self.perf(*self.perf_record("-F", 999, "--call-graph", "dwarf"), "sleep", 1)
+        self.assert_close(shares(self.report("perf.data"), "total_pct"),
+                          self.perf_shares("--children")[:10])
+
+    def test_the_top_five_are_perfs(self):
+        for seconds in (2, 6, 30):
+            command = words(["perf", *self.perf_record("-F", 10007)])
+            perf = self.start(*command, ready=False, stderr=subprocess.DEVNULL)
+            report = self.report("-p", self.target.pid, "-d", seconds, "-F", 9973)
+            perf.send_signal(signal.SIGINT)
+            perf.wait()
+            if report["samples"] >= SAMPLES_FOR_TWO_SHARES:
+                break
+        self.assert_close(shares(report, "self_pct"), self.perf_shares()[:5])
+
+
+if __name__ == "__main__":
+    unittest.main()
