@@ -30,7 +30,8 @@ def shares(report, field):
 
 class TwoCallers(Case):
     def start_program(self, *flags):
-        return self.start(self.build(TESTS / "summary/programs/two_callers.c", "-pthread", *flags))
+        source = TESTS / "summary/programs/two_callers.c"
+        return self.start(self.build(source, "-D_GNU_SOURCE", "-pthread", *flags))
 
     def check_split(self, flag, *options):
         report = self.profile(self.start_program(flag), "-F", 8000, *options,

@@ -1,6 +1,5 @@
 // Spends three quarters of its time in `leaf` through `major`, and one quarter through `minor`.
 // A second thread only sleeps.
-#define _GNU_SOURCE
 #include <pthread.h>
 #include <semaphore.h>
 #include <stdint.h>
