@@ -22,7 +22,7 @@ static struct count count_landed(struct annotation *annotation, const struct bre
                                  struct annotated_instruction *instructions,
                                  struct instruction_samples *histogram)
 {
-    struct count stray = {0};
+    struct count unplaced = {0};
     for (size_t i = 0; i < visits->count; i++) {
         uint32_t frame = visits->items[i].frame;
         if (!visits->items[i].own)
@@ -35,12 +35,12 @@ static struct count count_landed(struct annotation *annotation, const struct bre
             if (index != NO_INDEX)
                 count_add(&instructions[index].landed[column], self);
         }
-        count_add(index == NO_INDEX ? &stray : &histogram[index].landed,
+        count_add(index == NO_INDEX ? &unplaced : &histogram[index].landed,
                   breakdown->rollups[0]->self[frame]);
         if (index != NO_INDEX && breakdown->exact)
             count_add(&histogram[index].exact, breakdown->exact[frame]);
     }
-    return stray;
+    return unplaced;
 }
 
 static evidence_list collect_evidence(const struct sample_index *index, uint32_t function,
@@ -77,11 +77,12 @@ static struct event sampled_event(const struct event *event)
 
 static struct diagnosis diagnose_column(struct annotation *annotation,
                                         const struct visit_query *query, size_t column,
-                                        const struct instruction_samples *histogram)
+                                        const struct instruction_samples *histogram,
+                                        struct count unplaced)
 {
     struct arena *arena = shared_arena(annotation);
     struct function_facts facts = annotation->facts;
-    if (!facts.listing->count || !annotation->self[column].samples)
+    if (!annotation->self[column].samples)
         return (struct diagnosis){
             .blame = ARENA_NEW(arena, struct instruction_blame, facts.listing->count)};
     const struct sample_index *index = breakdown_index(query->breakdown);
@@ -94,6 +95,7 @@ static struct diagnosis diagnose_column(struct annotation *annotation,
             .debug = facts.debug,
             .names = facts.names,
             .histogram = histogram,
+            .unplaced = unplaced,
             .evidence = evidence.items,
             .evidence_count = evidence.count,
             .event = &event,
@@ -117,7 +119,7 @@ static const struct instruction_blame *blame_timer(struct annotation *annotation
     for (size_t i = 0; i < count; i++)
         histogram[i].landed = annotation->instructions[i].landed[column];
     const struct instruction_blame *blame =
-        diagnose_column(annotation, query, column, histogram).blame;
+        diagnose_column(annotation, query, column, histogram, (struct count){0}).blame;
     free(histogram);
     return blame;
 }
@@ -154,15 +156,15 @@ const struct annotation *annotation_create(const struct breakdown *breakdown,
     annotation->instructions = instructions;
     annotation->histogram = histogram;
     visit_list visits = find_visits(&query);
-    struct count stray = count_landed(annotation, breakdown, &visits, instructions, histogram);
+    struct count unplaced = count_landed(annotation, breakdown, &visits, instructions, histogram);
     if (!is_estimated(breakdown_event(breakdown, 0)))
         count_beneath(&query, &visits, facts, instructions);
 
-    annotation->diagnosis = diagnose_column(annotation, &query, 0, histogram);
+    annotation->diagnosis = diagnose_column(annotation, &query, 0, histogram, unplaced);
     for (size_t i = 0; i < count; i++)
         if (!count_is_zero(annotation->diagnosis.blame[i].blamed))
             instructions[i].blamed = annotation->diagnosis.blame[i].blamed;
-    gather_findings(annotation, &query, &visits, stray);
+    gather_findings(annotation, &query, &visits);
     VECTOR_DEINIT(&visits);
     annotation->timer_blame = blame_timer(annotation, &query);
     estimate_annotation(annotation, instructions, breakdown);

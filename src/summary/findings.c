@@ -25,72 +25,87 @@ static const struct function *function_of(const struct snapshot *snapshot, uint3
     return &snapshot->functions[frame_location(snapshot, frame)->function];
 }
 
-struct entrance {
-    const struct function *function; // Or NULL
-    uint64_t weight;
+// The frame to hold responsible for a sampled one, or NO_INDEX.
+static uint32_t responsible_frame(const struct annotation *annotation,
+                                  const struct snapshot *snapshot, uint32_t frame)
+{
+    const struct listing *listing = annotation->facts.listing;
+    if (!annotation->function.in_kernel &&
+        listing_find(listing, frame_location(snapshot, frame)->address) != listing->entry)
+        return NO_INDEX;
+    do {
+        if (!frame_has_caller(&snapshot->frames[frame]))
+            return NO_INDEX;
+        frame = snapshot->frames[frame].caller;
+    } while (function_of(snapshot, frame)->in_kernel);
+    return frame;
+}
+
+struct origin {
+    const char *name; // NULL if no stack tells
+    double percent;   // Of the samples whose stack tells
 };
 
-// The user's function that most of a kernel function's samples are beneath.
-static struct entrance find_entrance(const struct visit_query *query, const visit_list *visits)
+// The user's function that leads to most of a kernel function's samples, or to most of those on
+// another function's first instruction.
+static struct origin find_origin(const struct annotation *annotation,
+                                 const struct visit_query *query, const visit_list *visits)
 {
     const struct snapshot *snapshot = query->breakdown->snapshot;
-    struct entrance best = {0};
+    const struct function *best = NULL;
+    uint64_t most = 0, all = 0;
     struct map weights = {0};
     for (size_t i = 0; i < visits->count; i++) {
         uint32_t frame = visits->items[i].frame;
         uint64_t weight = visits->items[i].own ? query->rollup->self[frame].weight : 0;
-        while (weight && function_of(snapshot, frame)->in_kernel &&
-               frame_has_caller(&snapshot->frames[frame]))
-            frame = snapshot->frames[frame].caller;
-        const struct function *function = function_of(snapshot, frame);
-        if (!weight || function->in_kernel)
+        frame = weight ? responsible_frame(annotation, snapshot, frame) : NO_INDEX;
+        if (frame == NO_INDEX)
             continue;
+        const struct function *function = function_of(snapshot, frame);
         uint64_t sum = map_insert(&weights, function->id.key, NULL)->number += weight;
-        if (sum > best.weight)
-            best = (struct entrance){function, sum};
+        all += weight;
+        if (sum > most || (best && sum == most && function->id.key < best->id.key)) {
+            best = function;
+            most = sum;
+        }
     }
     map_deinit(&weights);
-    return best;
+    return best ? (struct origin){best->name, 100 * (double)most / (double)all}
+                : (struct origin){0};
 }
 
-static struct finding kernel_finding(struct annotation *annotation, const struct visit_query *query,
-                                     const visit_list *visits, struct count stray)
+static void add_evidence(struct finding *finding, const char *sentence, struct arena *arena)
 {
-    struct finding finding = {
-        .verdict = VERDICT_KERNEL,
-        .confidence = CONFIDENCE_HIGH,
-        .blamed = stray,
-        .why = "kernel",
-        .cause = "This is the kernel's work, for a system call, a page fault or an interrupt.",
-        .evidence = "The samples landed in the kernel's code.",
-        .advice = "Make fewer and larger system calls, and reuse memory rather than map it anew.",
-        .confirmation = "Call stacks (-g) show which call or fault leads here."};
-    struct entrance entrance = find_entrance(query, visits);
-    if (entrance.function) {
-        struct arena *arena = shared_arena(annotation);
-        double percent =
-            100 * count_share((struct count){.weight = entrance.weight}, annotation->self[0]);
-        finding.why = arena_format(arena, "kernel, from %s", entrance.function->name);
-        finding.evidence = arena_format(
-            arena, "The samples landed in the kernel's code, %.0f%% of them beneath %s.", percent,
-            entrance.function->name);
-        finding.confirmation = "The bottom-up call tree shows the whole way here.";
-    }
-    return finding;
+    finding->evidence =
+        finding->evidence ? arena_format(arena, "%s %s", finding->evidence, sentence) : sentence;
 }
 
-static struct finding codeless_finding(const struct listing *listing, struct count stray)
+// A sample lands after the slow instruction, so one on the entry waited in the caller.
+static bool waits_at_entry(const struct finding *finding, const struct annotation *annotation)
 {
-    const char *missing =
-        listing->code->missing ? listing->code->missing : "This function's code cannot be read.";
-    return (struct finding){
-        .verdict = VERDICT_UNSURE,
-        .confidence = CONFIDENCE_LOW,
-        .blamed = stray,
-        .why = "unsure: no code",
-        .cause = "With no instructions to look at, the cause is unknown.",
-        .evidence =
-            listing->count ? "These samples lie outside the function's known bounds." : missing};
+    uint32_t entry = annotation->facts.listing->entry;
+    return (finding->verdict == VERDICT_UNSURE || finding->verdict == VERDICT_BRANCH ||
+            finding->verdict == VERDICT_COMPUTE) &&
+           finding->site_count && finding->sites->culprit == entry &&
+           count_share(annotation->histogram[entry].landed, finding->blamed) > 0.5;
+}
+
+static void name_origin(struct annotation *annotation, struct finding *finding,
+                        const struct visit_query *query, const visit_list *visits)
+{
+    struct arena *arena = shared_arena(annotation);
+    struct origin origin = find_origin(annotation, query, visits);
+    if (!origin.name)
+        return;
+    add_evidence(finding,
+                 arena_format(arena, "By their stacks, %.0f%% of these samples come from %s.",
+                              origin.percent, origin.name),
+                 arena);
+    if (origin.percent > 50)
+        finding->why = arena_format(arena, "%s, from %s", finding->why, origin.name);
+    if (finding->verdict == VERDICT_UNSURE)
+        finding->advice = arena_format(arena, "Try: open %s, and look at its call to %s.",
+                                       origin.name, annotation->function.name);
 }
 
 // Kept samples have no stacks, so a path's addresses cannot be told from the other paths'.
@@ -99,34 +114,26 @@ static void admit_other_paths(struct finding *finding, struct arena *arena)
     if (!finding->footprint_bytes && !finding->region && finding->level == LEVEL_UNKNOWN)
         return;
     finding->confidence = MIN(finding->confidence, CONFIDENCE_MEDIUM);
-    finding->evidence =
-        arena_format(arena, "%s%sThe addresses are from all paths through this function.",
-                     finding->evidence ? finding->evidence : "", finding->evidence ? " " : "");
+    add_evidence(finding, "The addresses are from all paths through this function.", arena);
 }
 
 void gather_findings(struct annotation *annotation, const struct visit_query *query,
-                     const visit_list *visits, struct count stray)
+                     const visit_list *visits)
 {
     struct arena *arena = shared_arena(annotation);
     size_t count = annotation->diagnosis.finding_count;
-    struct finding *findings = ARENA_NEW(arena, struct finding, count + 1);
+    struct finding *findings =
+        arena_copy(arena, annotation->diagnosis.findings, count, sizeof *findings);
     bool minor_path =
-        query->path.key && query->function != NO_INDEX &&
+        count && query->path.key &&
         count_share(annotation->self[0], query->rollup->function_self[query->function]) <
             DOMINANT_PATH_SHARE;
-    for (size_t i = 0; i < count; i++) {
-        findings[i] = annotation->diagnosis.findings[i];
-        // The name is the snapshot's, which the annotation outlives.
-        findings[i].region = arena_string(arena, findings[i].region);
+    for (struct finding *finding = findings; finding < findings + count; finding++) {
+        if (annotation->function.in_kernel ? finding->verdict == VERDICT_KERNEL
+                                           : waits_at_entry(finding, annotation))
+            name_origin(annotation, finding, query, visits);
         if (minor_path)
-            admit_other_paths(&findings[i], arena);
-    }
-    annotation->diagnosis.findings = arena_copy(arena, findings, count, sizeof *findings);
-    if (stray.samples) {
-        findings[count++] = annotation->function.in_kernel
-                                ? kernel_finding(annotation, query, visits, stray)
-                                : codeless_finding(annotation->facts.listing, stray);
-        sort_findings(findings, count);
+            admit_other_paths(finding, arena);
     }
     annotation->findings = findings;
     annotation->finding_count = count;

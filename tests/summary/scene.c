@@ -174,11 +174,12 @@ struct function_facts scene_facts(struct scene *scene, char function)
     struct function_code *code = SHARED_NEW(struct function_code);
     struct code_range *range = ARENA_NEW(shared_arena(code), struct code_range, 1);
     *range = (struct code_range){at(function, 0), sizeof bytes - 1, bytes};
+    if (function == 's')
+        *range = (struct code_range){at(function, 0), 1, &bytes[AT_RETURN]};
     *code = (struct function_code){.function = function_named(function, shared_arena(code)),
                                    .architecture = ARCHITECTURE_X86_64,
                                    .ranges = range,
-                                   .range_count = islower(function) && function != 'z',
-                                   .missing = function == 'z' ? "The file is gone." : NULL};
+                                   .range_count = islower(function) && function != 'z'};
     return (struct function_facts){.listing =
                                        scene_own(scene, listing_create(scene_own(scene, code))),
                                    .debug = find_debug(scene, (uint64_t)function)};

@@ -8,6 +8,8 @@
 //   18  syscall           line 4
 //   20  call              line 21 of `helper`, inlined at line 5
 //   25  ret               line 6
+//
+// But `s` only returns, and the code of `z` and of the kernel cannot be had.
 #pragma once
 
 #include "whystall/profile.h"

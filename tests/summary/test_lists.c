@@ -151,11 +151,23 @@ TEST(samples_with_no_code_still_get_a_finding)
     const struct ranked_finding *ranked = summary->findings;
     assert_int_equal(ranked[0].finding->verdict, VERDICT_KERNEL);
     assert_near(ranked[0].percent, 60, 0.01);
-    assert_contains(ranked[0].finding->evidence, "100% of them beneath a");
+    assert_contains(ranked[0].finding->evidence, "100% of these samples come from a");
     assert_int_equal(ranked[1].finding->verdict, VERDICT_UNSURE);
-    assert_contains(ranked[1].finding->evidence, "The file is gone.");
-    assert_contains(ranked[2].finding->evidence, "bounds");
+    assert_near(ranked[1].percent, 30, 0.01);
+    assert_int_equal(ranked[2].finding->site_count, 0);
     assert_int_equal(ranked[2].annotation->instructions[SYSCALL].beneath.samples, 60);
+    scene_deinit(&scene);
+}
+
+TEST(a_wait_on_the_first_instruction_names_the_caller)
+{
+    struct scene scene;
+    scene_init(&scene);
+    SAMPLE(&scene, 900, at('m', AT_CALL), at('s', AT_LOAD));
+    SAMPLE(&scene, 100, at('n', AT_CALL), at('s', AT_LOAD));
+    const struct finding *finding = scene_summarize(&scene)->findings[0].finding;
+    assert_contains(finding->evidence, "90% of these samples come from m");
+    assert_contains(finding->why, "from m");
     scene_deinit(&scene);
 }
 
@@ -304,6 +316,7 @@ int main(void)
         cmocka_unit_test(a_chosen_thread_filters_all_but_the_list_of_threads),
         cmocka_unit_test(time_that_was_not_sampled_is_not_time_off_the_cpu),
         cmocka_unit_test(samples_with_no_code_still_get_a_finding),
+        cmocka_unit_test(a_wait_on_the_first_instruction_names_the_caller),
         cmocka_unit_test(an_old_annotation_divides_the_present_share_and_a_foreign_one_is_ignored),
         cmocka_unit_test(an_estimate_is_the_time_blamed_on_loads_beyond_its_cache),
         cmocka_unit_test(an_estimate_may_stand_beside_an_event_of_another_stream),

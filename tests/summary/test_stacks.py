@@ -5,20 +5,9 @@ import signal
 import subprocess
 import unittest
 
+from bench.targets import DICTIONARY_LOOP, PYTHON
 from support.harness import TESTS, WHYSTALL, Case, words
 
-PYTHON = "/usr/bin/python3"
-DICTIONARY_LOOP = """
-def work(table):
-    total = 0
-    for key in range(2000):
-        if key in table and total >= 0:
-            total ^= table[key]
-table = {key: key for key in range(2000)}
-print("ready", flush=True)
-while True:
-    work(table)
-"""
 # With these counts, 3 points are more than five standard deviations of the sampling noise.
 SAMPLES_FOR_ONE_SHARE = 6000
 SAMPLES_FOR_TWO_SHARES = 15000
