@@ -68,7 +68,8 @@ static void add_variable(struct definitions *definitions, struct entry *variable
     struct cursor expression;
     if (entry_expression(variable, DW_AT_location, &expression)) {
         struct location location = read_location(variable->unit, &expression);
-        if (location.anchor == ANCHOR_ADDRESS && !location.is_value && !location.is_indirect && !location.piece_size)
+        if (location.anchor == ANCHOR_ADDRESS && !location.is_value && !location.is_indirect &&
+            !location.piece_size)
             remember(definitions, &definitions->globals, location.offset, variable,
                      (struct definition){0});
         return;
@@ -140,6 +141,10 @@ static void add_children(struct definitions *definitions, struct entry *parent, 
         int tag = entry_tag(&child);
         if (tag == DW_TAG_variable)
             add_variable(definitions, &child, outer);
+        // clang puts an inlined function's statics in an entry that is otherwise empty.
+        if (tag == DW_TAG_subprogram && !entry_has(&child, DW_AT_name) &&
+            !entry_has(&child, DW_AT_frame_base) && !entry_has(&child, DW_AT_inline))
+            add_block_statics(definitions, &child, depth);
         if (!tag_is_struct(tag) && !tag_is_namespace(tag))
             continue;
         uint64_t name = name_of(definitions, &child, outer);

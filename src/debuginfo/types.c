@@ -217,7 +217,8 @@ uint32_t type_reader_pointer_to(struct type_reader *reader, uint32_t target)
     union map_value *index = map_insert(&reader->pointers_by_target, target, &added);
     if (added)
         index->number = add_type(
-            reader, (struct type){.kind = TYPE_POINTER, .size = sizeof(uint64_t), .target = target});
+            reader,
+            (struct type){.kind = TYPE_POINTER, .size = sizeof(uint64_t), .target = target});
     return (uint32_t)index->number;
 }
 
