@@ -41,7 +41,7 @@ void capture_destroy(struct capture *capture);
 
 // Waits at most `timeout_ms` for records, and delivers those that are ready in time order. Threads
 // and mappings from before the attach come first. The records of an exited target are all
-// delivered before its status says so.
+// delivered before its status says so. Losses are not delivered, but counted in the run.
 void capture_read(struct capture *capture, int timeout_ms, struct record_sink sink);
 // Delivers everything sampled so far.
 void capture_flush(struct capture *capture, struct record_sink sink);

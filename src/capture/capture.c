@@ -165,7 +165,10 @@ struct capture *capture_create(const struct capture_options *options, struct err
     if (!capture->planner.kernel_allowed) {
         struct error refusal;
         refuse_kernel(&refusal);
-        text_copy(capture->run.kernel_note, sizeof capture->run.kernel_note, refusal.remedy);
+        struct text note = {0};
+        text_format(&note, "%s. %s", refusal.message, refusal.remedy);
+        text_copy(capture->run.kernel_note, sizeof capture->run.kernel_note, text_string(&note));
+        text_deinit(&note);
     }
     capture->run.started_unix_seconds = (uint64_t)time(NULL);
     capture->zero_time = capture->last_record_time = capture->streams.clock;
@@ -206,6 +209,7 @@ static void accept_record(void *context, const struct record *record)
     struct capture *capture = context;
     if (record->type == RECORD_LOST) {
         capture->losses.samples += record->lost;
+        capture->scope.roster.stale = true;
         return;
     }
     uint64_t first_id = 0;

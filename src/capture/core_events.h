@@ -17,7 +17,8 @@ struct processor processor_identify(void);
 struct core_event {
     enum event_kind kind;
     uint64_t config;
-    const char *name; // As in the kernel's event tables
+    const char *name;
+    bool has_address; // In a precise sample
 };
 
 // The best event of this kind at `rank` 0, the next best at 1. NULL if there is none.

@@ -6,7 +6,6 @@
 
 struct listing {
     struct planner planner;
-    struct error refusal;
     bool permitted;
     struct event cycles;
     struct arena *arena;
@@ -57,7 +56,8 @@ static void add_native(struct listing *listing)
 struct event_choices capture_list_events(bool native, struct arena *arena)
 {
     struct listing listing = {.arena = arena};
-    listing.permitted = planner_init(&listing.planner, &listing.refusal);
+    struct error unused;
+    listing.permitted = planner_init(&listing.planner, &unused);
     for (const struct named_event *named = named_events; named->name; named++)
         if (named->description)
             add_probed(&listing, named);

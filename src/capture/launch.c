@@ -73,6 +73,8 @@ bool launch_prepare(struct launch *launch, const struct target *target, struct e
 {
     int gate[2] = {-1, -1}, output[2] = {-1, -1};
     pid_t pid = -1;
+    // If whystall inherited it ignored, the exit status would be thrown away.
+    signal(SIGCHLD, SIG_DFL);
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, gate) == 0 &&
         (target->output != OUTPUT_KEPT || pipe2(output, O_CLOEXEC) == 0))
         pid = fork();

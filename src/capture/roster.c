@@ -60,8 +60,9 @@ static bool count_in(struct roster *roster, struct task *task)
 
 static void announce_name(int32_t pid, int32_t tid, uint64_t time, struct record_sink sink)
 {
-    struct task_stat stat;
-    if (!proc_read_stat(pid, tid, &stat))
+    // PID 0 is a CPU's idle task, which /proc does not show.
+    struct task_stat stat = {.name = "swapper"};
+    if (pid && !proc_read_stat(pid, tid, &stat))
         return;
     struct record record = {
         .type = RECORD_NAME, .pid = pid, .tid = tid, .time = time, .name = {.text = stat.name}};
@@ -74,8 +75,6 @@ static void announce(struct roster *roster, struct task *task, uint64_t time,
     if (task->announced)
         return;
     bool first = count_in(roster, task);
-    if (task->pid <= 0)
-        return;
     // The main thread gives the process its name.
     if (first && task->tid != task->pid)
         announce_name(task->pid, task->pid, time, sink);
@@ -104,6 +103,19 @@ static void sweep(struct roster *roster, uint64_t time)
         remove_task(roster, gone.items[i]);
     VECTOR_DEINIT(&gone);
     roster->next_sweep = time + AFTERLIFE;
+}
+
+// The lost records may have told of new code. This waits while losses go on, as it adds to the load.
+static void refresh_if_stale(struct roster *roster, uint64_t time)
+{
+    if (!roster->stale || time < roster->next_refresh)
+        return;
+    size_t position = 0;
+    for (struct map_entry *entry; (entry = map_next(&roster->threads, &position));)
+        ((struct task *)entry->value.pointer)->announced = false;
+    map_clear(&roster->processes);
+    roster->stale = false;
+    roster->next_refresh = time + NANOSECONDS_PER_SECOND;
 }
 
 static bool note_fork(struct roster *roster, const struct record *record, struct record_sink sink)
@@ -145,6 +157,7 @@ static bool is_chosen_event(struct task *task, const struct sample *sample, uint
 bool roster_note(struct roster *roster, const struct record *record, uint64_t first_id,
                  struct record_sink sink)
 {
+    refresh_if_stale(roster, record->time);
     if (record->type == RECORD_FORK)
         return note_fork(roster, record, sink);
     if (record->type == RECORD_EXIT)

@@ -15,7 +15,8 @@ struct task {
 struct roster {
     struct map threads;   // Each TID's task
     struct map processes; // How many announced threads each PID has
-    uint64_t next_sweep;
+    uint64_t next_sweep, next_refresh;
+    bool stale; // Records were lost, so every process is to be announced again
 };
 
 void roster_deinit(struct roster *roster);
