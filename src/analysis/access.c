@@ -8,8 +8,6 @@ static const double MISSING_SHARE = 0.3;
 // The same for addresses that are not weighted by their cost.
 static const double MISSING_SHARE_OF_NEXT = 0.2;
 
-enum { USUAL_LINE = 64 };
-
 enum confidence confidence_of_samples(uint64_t samples)
 {
     return samples >= 100 ? CONFIDENCE_HIGH : samples >= 30 ? CONFIDENCE_MEDIUM : CONFIDENCE_LOW;
@@ -38,8 +36,7 @@ static bool stream_stalls(const struct inquiry *inquiry, const struct suspect *s
 {
     if (suspect->cycle.pattern != PATTERN_SEQUENTIAL)
         return stands_out(suspect, prominence);
-    uint32_t line = inquiry->input->machine->line_bytes;
-    double even = (double)llabs(suspect->cycle.stride) / (line ? line : USUAL_LINE);
+    double even = (double)llabs(suspect->cycle.stride) / inquiry->line_bytes;
     bool at_new_lines = suspect->addresses.first_in_line >= even + 0.3 * (1 - even);
     return (at_new_lines || even >= 0.25) &&
            (prominence.times_even >= 2 || suspect->loop_share >= 0.4);

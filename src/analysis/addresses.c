@@ -6,7 +6,6 @@ enum {
     MAX_REPLAYS = 4096,
     LOWEST_ADDRESS = 4096, // Below this lies a null pointer at the end of a chain
     POLLED_REGIONS = 32,
-    USUAL_LINE = 64,
 };
 
 struct touches {
@@ -188,7 +187,7 @@ static void conclude_touches(struct gathering *gathering)
     addresses->region = usual_region(&input->regions, touches);
     if (touches->count < LEAST_ADDRESSES)
         return;
-    uint32_t line_bytes = input->machine->line_bytes ? input->machine->line_bytes : USUAL_LINE;
+    uint32_t line_bytes = gathering->inquiry->line_bytes;
     addresses->shared = is_shared(touches, line_bytes);
     addresses->first_in_line = share_first_in_line(touches, gathering->cycle->stride, line_bytes);
     addresses->footprint = estimate_footprint(touches->items, touches->count, line_bytes);

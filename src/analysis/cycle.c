@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-enum { MAX_VOTES = 40, BLIND_VOTES = 4, WARM_REACH = 16, USUAL_LINE = 64 };
+enum { MAX_VOTES = 40, BLIND_VOTES = 4, WARM_REACH = 16 };
 
 struct turn {
     uint32_t loop;
@@ -190,10 +190,10 @@ static bool line_is_warm(struct inquiry *inquiry, int sampled)
             continue;
         if (!address.known && !(changed & address_registers(earlier)) &&
             earlier->memory.base == memory->base && earlier->memory.index == memory->index &&
-            llabs(earlier->memory.displacement - memory->displacement) < USUAL_LINE / 2)
+            llabs(earlier->memory.displacement - memory->displacement) < inquiry->line_bytes / 2)
             return true;
         struct value other = replay_address(replay, position);
-        if (address.known && other.known && other.bits / USUAL_LINE == address.bits / USUAL_LINE)
+        if (address.known && other.known && other.bits / inquiry->line_bytes == address.bits / inquiry->line_bytes)
             return true;
     }
     return false;
@@ -263,8 +263,7 @@ static const struct turn *usual_turn(const struct poll *poll, size_t *same_strid
 
 static enum pattern pattern_of_stride(const struct inquiry *inquiry, int64_t stride)
 {
-    uint32_t line = inquiry->input->machine->line_bytes;
-    int64_t limit = line ? line : USUAL_LINE;
+    int64_t limit = inquiry->line_bytes;
     if (!stride)
         return PATTERN_FIXED;
     return stride > -limit && stride < limit ? PATTERN_SEQUENTIAL : PATTERN_STRIDED;

@@ -24,6 +24,13 @@ static struct value joined(uint64_t bits, struct value one, struct value other)
     return (struct value){bits, one.known && other.known, one.watched || other.watched};
 }
 
+// Of one register, where an instruction moves a pair.
+static unsigned word_size(const struct instruction *instruction)
+{
+    bool is_pair = instruction->operation == OPERATION_MOVE && instruction->second.kind;
+    return is_pair ? instruction->memory.size / 2U : instruction->memory.size;
+}
+
 static bool reaches_back_to(struct replay *replay, int position)
 {
     return position >= replay->first || replay_extend_past(replay);
@@ -40,6 +47,21 @@ static struct value remembered(struct replay *replay, int position, struct repla
     return memo->value;
 }
 
+static struct value read_word(struct replay *replay, uint64_t address, unsigned size, bool exact)
+{
+    struct value word = {0};
+    word.known = replay->words.read &&
+                 replay->words.read(replay->words.context, address, size, exact, &word.bits);
+    return word;
+}
+
+static struct value second_of_pair(struct replay *replay, int position)
+{
+    unsigned size = word_size(replay_at(replay, position));
+    struct value address = replay_address(replay, position);
+    return address.known ? read_word(replay, address.bits + size, size, false) : address;
+}
+
 static struct value written_by(struct replay *replay, int position, uint8_t number)
 {
     const struct instruction *instruction = replay_at(replay, position);
@@ -50,10 +72,16 @@ static struct value written_by(struct replay *replay, int position, uint8_t numb
         base.bits += (uint64_t)instruction->memory.base_step;
         return base;
     }
+    if (!named && !replay->seed && instruction->memory.loads &&
+        instruction->second.kind == OPERAND_REGISTER && instruction->second.number == number)
+        return second_of_pair(replay, position);
+    if (!named && !replay->seed)
+        return (struct value){0};
     struct value result = result_at(replay, position);
     if (named)
         return result;
-    return joined(hash_combine(result.bits, number), invented(replay, 0), result);
+    result.bits = hash_combine(result.bits, number);
+    return result;
 }
 
 struct value replay_register(struct replay *replay, int position, uint8_t number, unsigned size)
@@ -113,25 +141,16 @@ static bool stores_to(struct replay *replay, int position, int load)
 static bool loaded_alike(struct replay *replay, int position, int load, uint64_t *bits)
 {
     const struct instruction *other = replay_at(replay, position);
-    unsigned size = replay_at(replay, load)->memory.size;
+    unsigned size = word_size(replay_at(replay, load));
     return other->operation == OPERATION_MOVE && other->memory.loads &&
-           other->memory.size >= size && other->destination.kind == OPERAND_REGISTER &&
+           word_size(other) >= size && other->destination.kind == OPERAND_REGISTER &&
            state_read(&replay->before[-position - 1], other->destination.number, size, bits) &&
            same_place(replay, position, load);
 }
 
-static struct value read_word(struct replay *replay, int position, bool exact)
-{
-    struct value word = {0};
-    word.known = replay->words.read &&
-                 replay->words.read(replay->words.context, replay_address(replay, position).bits,
-                                    replay_at(replay, position)->memory.size, exact, &word.bits);
-    return word;
-}
-
 static struct value stored_value(struct replay *replay, int store, int load)
 {
-    if (replay_at(replay, store)->memory.size < replay_at(replay, load)->memory.size)
+    if (word_size(replay_at(replay, store)) < word_size(replay_at(replay, load)))
         return invented(replay, (uint64_t)store);
     return result_at(replay, store);
 }
@@ -143,13 +162,14 @@ static struct value content(struct replay *replay, int position)
             return stored_value(replay, earlier, position);
     }
     bool in_frame = code_is_slot(replay->code, replay_at(replay, position)), overwritten = false;
-    uint64_t bits = 0;
+    uint64_t bits = 0, address = replay_address(replay, position).bits;
+    unsigned size = word_size(replay_at(replay, position));
     for (int later = position; later < 0 && in_frame && !overwritten; later++) {
         overwritten = stores_to(replay, later, position);
         if (!overwritten && loaded_alike(replay, later, position, &bits))
             return known(bits);
     }
-    struct value word = overwritten ? (struct value){0} : read_word(replay, position, true);
+    struct value word = overwritten ? (struct value){0} : read_word(replay, address, size, true);
     for (int earlier = MIN(position, 0) - 1;
          !word.known && in_frame && !replay->seed && reaches_back_to(replay, earlier); earlier--) {
         if (stores_to(replay, earlier, position)) {
@@ -160,14 +180,14 @@ static struct value content(struct replay *replay, int position)
             return known(bits);
     }
     if (!word.known && !overwritten)
-        word = read_word(replay, position, false);
-    return word.known ? word : invented(replay, replay_address(replay, position).bits);
+        word = read_word(replay, address, size, false);
+    return word.known ? word : invented(replay, address);
 }
 
 static struct value loaded(struct replay *replay, int position)
 {
     const struct instruction *instruction = replay_at(replay, position);
-    if (instruction->memory.size > 8 && !replay->seed)
+    if (word_size(instruction) > 8 && !replay->seed)
         return (struct value){0};
     struct value address = replay_address(replay, position);
     if (!address.known)
@@ -214,6 +234,16 @@ static struct value opaque_result(struct replay *replay, int position)
     return joined(hash_combine(result.bits, input.bits), result, input);
 }
 
+static struct value multiply_add(struct replay *replay, int position)
+{
+    const struct instruction *instruction = replay_at(replay, position);
+    struct value left = operand_at(replay, position, instruction->left);
+    struct value right = operand_at(replay, position, instruction->right);
+    struct value product = joined(left.bits * right.bits, left, right);
+    struct value addend = operand_at(replay, position, instruction->second);
+    return joined(product.bits + addend.bits, product, addend);
+}
+
 static struct value compute_result(struct replay *replay, int position)
 {
     const struct instruction *instruction = replay_at(replay, position);
@@ -228,6 +258,8 @@ static struct value compute_result(struct replay *replay, int position)
         right = operand_at(replay, position, instruction->right);
     } else if (selects == OUTCOME_FALSE) {
         right = operand_at(replay, position, instruction->left);
+    } else if (operation == OPERATION_MULTIPLY_ADD) {
+        right = multiply_add(replay, position);
     } else if (operation_is_binary(operation)) {
         left = operand_at(replay, position, instruction->left);
         if (left.known)

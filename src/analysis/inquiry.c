@@ -4,6 +4,7 @@
 
 // A word that never changed over this many reads, this far apart, holds for every sample.
 enum { STEADY_READS = 8, STEADY_NANOSECONDS = 50000000 };
+enum { USUAL_LINE = 64 };
 
 struct word_history {
     uint64_t value, first_time, last_time;
@@ -81,6 +82,7 @@ static void find_stale_words(struct inquiry *inquiry)
 void inquiry_init(struct inquiry *inquiry, const struct diagnosis_input *input)
 {
     *inquiry = (struct inquiry){.input = input};
+    inquiry->line_bytes = input->machine->line_bytes ? input->machine->line_bytes : USUAL_LINE;
     inquiry->code = code_survey(input->listing, input->histogram, &inquiry->scratch);
     inquiry->replay = ARENA_NEW(&inquiry->scratch, struct replay, 1);
     for (size_t i = 0; i < input->listing->count; i++)

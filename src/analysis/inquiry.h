@@ -23,6 +23,7 @@ struct inquiry {
     struct arena scratch;
     struct replay *replay;
     struct count total;
+    uint32_t line_bytes; // The usual size if the machine's is unknown
     VECTOR(struct share) shares;
     const uint32_t *by_landing;    // Indices of the evidence, by instruction and then by time
     const uint32_t *landing_start; // Into `by_landing`, with one more at the end
