@@ -31,22 +31,21 @@ void evidence_note_gap(struct evidence_keeper *keeper)
         map_clear(&keeper->streams[i].sequences);
 }
 
-static bool is_spread(const struct stream_evidence *stream, uint64_t time, uint64_t ip)
+static uint64_t draw_lot(uint64_t time, uint64_t ip)
 {
-    return (hash_combine(time, ip) & ((UINT64_C(1) << stream->sparseness) - 1)) == 0;
+    return hash_combine(time, ip);
 }
 
-static bool burst_is_spread(const struct stream_evidence *stream, size_t index)
+static bool is_spread(const struct stream_evidence *stream, uint64_t lot)
 {
-    const struct kept_sample *first = stream->bursts.items[index].block->samples;
-    return is_spread(stream, first->time, first->ip);
+    return (lot & ((UINT64_C(1) << stream->sparseness) - 1)) == 0;
 }
 
 static size_t count_spread(const struct stream_evidence *stream)
 {
     size_t count = 0;
     for (size_t i = 0; i < stream->bursts.count; i++)
-        count += burst_is_spread(stream, i);
+        count += is_spread(stream, stream->bursts.items[i].lot);
     return count;
 }
 
@@ -54,13 +53,14 @@ static size_t count_spread(const struct stream_evidence *stream)
 static void add_burst(const struct evidence_keeper *keeper, struct stream_evidence *stream,
                       const struct evidence_block *block)
 {
-    VECTOR_PUSH(&stream->bursts, (struct burst){.block = block});
+    uint64_t lot = draw_lot(block->samples->time, block->samples->ip);
+    VECTOR_PUSH(&stream->bursts, (struct burst){.block = block, .lot = lot});
     while (stream->sparseness < 63 && count_spread(stream) > MAX_SPREAD_BURSTS)
         stream->sparseness++;
     size_t latest = keeper->keeps_latest ? MAX_LATEST_BURSTS : 0;
     size_t kept = 0;
     for (size_t i = 0; i < stream->bursts.count; i++) {
-        if (burst_is_spread(stream, i) || i + latest >= stream->bursts.count)
+        if (is_spread(stream, stream->bursts.items[i].lot) || i + latest >= stream->bursts.count)
             stream->bursts.items[kept++] = stream->bursts.items[i];
         else
             shared_release(stream->bursts.items[i].block);
@@ -104,7 +104,7 @@ struct kept_sample *evidence_offer(struct evidence_keeper *keeper, const struct 
     if (stream->open.count == BURST_SAMPLES)
         close_burst(keeper, stream);
     if (!stream->open.count && !stream->to_skip && !keeper->keeps_latest &&
-        !is_spread(stream, record->time, sample->ip))
+        !is_spread(stream, draw_lot(record->time, sample->ip)))
         stream->to_skip = BURST_SAMPLES;
     if (stream->to_skip || !tells) {
         stream->to_skip -= MIN(stream->to_skip, 1);
@@ -170,7 +170,7 @@ void evidence_take_new(struct evidence_keeper *keeper, struct snapshot *segment)
         close_burst(keeper, stream);
         for (size_t j = 0; j < stream->bursts.count; j++) {
             struct burst *burst = &stream->bursts.items[j];
-            if (!burst->taken && burst_is_spread(stream, j))
+            if (!burst->taken && is_spread(stream, burst->lot))
                 VECTOR_PUSH(&blocks, shared_hold(segment, burst->block));
             burst->taken = true;
         }

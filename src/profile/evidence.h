@@ -8,7 +8,8 @@
 
 struct burst {
     const struct evidence_block *block;
-    bool taken; // By a segment
+    uint64_t lot; // Decides how long it survives thinning
+    bool taken;   // By a segment
 };
 
 struct stream_evidence {
