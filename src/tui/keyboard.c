@@ -76,17 +76,19 @@ static uint32_t read_after_escape(void)
     return 0;
 }
 
+// A press and its release may come as one key, with both queued.
 static struct input read_mouse(void)
 {
-    MEVENT event;
-    if (getmouse(&event) != OK)
-        return (struct input){0};
-    return (struct input){.key = event.bstate & BUTTON1_PRESSED   ? INPUT_CLICK
-                                 : event.bstate & BUTTON4_PRESSED ? INPUT_WHEEL_UP
-                                 : event.bstate & BUTTON5_PRESSED ? INPUT_WHEEL_DOWN
-                                                                  : 0,
-                          .column = event.x,
-                          .row = event.y};
+    struct input input = {0};
+    for (MEVENT event; getmouse(&event) == OK;) {
+        uint32_t key = event.bstate & BUTTON1_PRESSED   ? INPUT_CLICK
+                       : event.bstate & BUTTON4_PRESSED ? INPUT_WHEEL_UP
+                       : event.bstate & BUTTON5_PRESSED ? INPUT_WHEEL_DOWN
+                                                        : 0;
+        if (key)
+            input = (struct input){key, event.x, event.y};
+    }
+    return input;
 }
 
 static struct input translate_code(int code)

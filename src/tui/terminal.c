@@ -97,6 +97,7 @@ void terminal_set_light_background(bool light)
     if (!terminal.theme.guessed)
         return;
     use_theme(theme_built_in(light ? "light" : "dark"));
+    terminal.theme.guessed = true;
     clearok(curscr, true);
 }
 
@@ -147,8 +148,9 @@ int terminal_open(const struct tui_options *options, struct error *error)
     typeahead(-1);
     keyboard_init();
     mouseinterval(0);
-    prepare_rescue(options->mouse &&
-                   mousemask(BUTTON1_PRESSED | BUTTON4_PRESSED | BUTTON5_PRESSED, NULL));
+    prepare_rescue(
+        options->mouse &&
+        mousemask(BUTTON1_PRESSED | BUTTON1_RELEASED | BUTTON4_PRESSED | BUTTON5_PRESSED, NULL));
     terminal.in_use = true;
     bool colored = has_colors() && start_color() == OK && use_default_colors() == OK && COLORS >= 8;
     use_theme(colored ? *options->theme : theme_built_in("mono"));

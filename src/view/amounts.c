@@ -11,7 +11,7 @@ const struct event *column_event(const struct view *view, const struct filter *f
 struct measure summary_measure(const struct view *view, size_t column)
 {
     return (struct measure){column_event(view, &view->summary->filter, column),
-                            view->summary->whole[column]};
+                            view->summary->whole[column], false};
 }
 
 double share_of(struct count part, struct count whole)
@@ -56,7 +56,8 @@ static void draw_amount_in(struct pen *pen, int width, const struct view *view,
                              : view->unit == UNIT_SAMPLES
                                  ? format_count(count.samples)
                                  : format_weight(measure.event, count.weight);
-    pen_right(pen, width, heat_role(share), count.weight ? text.text : "");
+    pen_right(pen, width, heat_role(measure.quiet ? MIN(share, 0.01) : share),
+              count.weight ? text.text : "");
 }
 
 void draw_amount(struct pen *pen, const struct view *view, struct measure measure,
@@ -103,8 +104,8 @@ void draw_extra_amounts(struct pen *pen, const struct view *view, const struct f
 {
     for (size_t column = 1; column < filter->event_count; column++) {
         const struct event *event = column_event(view, filter, column);
-        draw_amount_in(pen, extra_width(event), view, (struct measure){event, wholes[column]},
-                       counts[column]);
+        draw_amount_in(pen, extra_width(event), view,
+                       (struct measure){event, wholes[column], false}, counts[column]);
     }
 }
 
@@ -138,7 +139,8 @@ void draw_scope(struct pen *pen, const struct view *view, const struct screen *s
         draw_heading_part(pen, ROLE_ESTIMATE, "estimated");
     if (summary->filter.pid || summary->filter.tid)
         draw_chosen_thread(pen, summary);
-    if (summary->filter.window != WINDOW_ALL) {
+    if (summary->filter.window == WINDOW_RECENT ||
+        (summary->filter.window == WINDOW_SINCE_MARK && screen->type != &comparison_screen)) {
         draw_heading_part(pen, ROLE_WARNING,
                           summary->filter.window == WINDOW_RECENT ? "recent" : "since baseline");
         pen_format(pen, ROLE_WARNING, " %s", format_duration((double)summary->nanoseconds).text);

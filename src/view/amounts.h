@@ -9,6 +9,7 @@ enum { AMOUNT_WIDTH = 7 };
 struct measure {
     const struct event *event;
     struct count whole;
+    bool quiet; // Never in the colours of a hot spot
 };
 
 // The event of one of the filter's columns.

@@ -5,6 +5,7 @@
 
 #include <string.h>
 
+enum { SETTLED_SAMPLES = 500 }; // Until then, or a key, the cursor follows the hottest spot
 static const double LEAST_HOT_SHARE = 0.005;
 
 const struct sheet_line *annotated_line(const struct annotated *annotated)
@@ -132,11 +133,9 @@ static void build(struct screen *screen, struct view *view)
         return;
     add_rows(annotated);
     if (!screen->touched) {
-        uint32_t hottest = hottest_instruction(&annotated->sheet);
-        annotated->address = address_of(annotated, hottest);
-        screen->touched =
-            sheet_heat(&annotated->sheet, &annotated->annotation->instructions[hottest]) > 0;
-        screen->recenter = changed = true;
+        annotated->address = address_of(annotated, hottest_instruction(&annotated->sheet));
+        screen->touched = annotated->annotation->self[0].samples >= SETTLED_SAMPLES;
+        changed = true;
     }
     if (changed) {
         uint32_t at = listing_find(annotated->annotation->facts.listing, annotated->address);
@@ -267,6 +266,7 @@ static bool act(struct screen *screen, struct view *view, enum action action)
     struct annotated *annotated = (struct annotated *)screen;
     const struct sheet_line *line = annotated_line(annotated);
     note_address(annotated);
+    screen->touched |= line && action != ACTION_SOURCE_MODE;
     if (action == ACTION_SOURCE_MODE) {
         view->source_mode = (view->source_mode + 1) % MODE_COUNT;
         return true;

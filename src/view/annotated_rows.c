@@ -94,11 +94,12 @@ static void draw_counts(const struct annotated *annotated, const struct view *vi
 {
     const struct annotation *annotation = annotated->annotation;
     const struct event *event = column_event(view, &annotation->filter, 0);
-    draw_amount(pen, view, (struct measure){event, annotation->self[0]}, counts->landed[0]);
-    draw_amount(pen, view, (struct measure){event, annotation->self[0]}, counts->blamed);
+    draw_amount(pen, view, (struct measure){event, annotation->self[0], true}, counts->landed[0]);
+    draw_amount(pen, view, (struct measure){event, annotation->self[0], false}, counts->blamed);
     if (annotated->sheet.has_beneath) {
         pen_skip(pen, 1);
-        draw_amount(pen, view, (struct measure){event, annotation->whole[0]}, counts->beneath);
+        draw_amount(pen, view, (struct measure){event, annotation->whole[0], false},
+                    counts->beneath);
     }
     draw_extra_amounts(pen, view, &annotation->filter, counts->landed, annotation->self);
 }

@@ -133,6 +133,11 @@ void annotated_explain(const struct screen *screen, const struct view *view, boo
                      format_share(share_of(line->counts.beneath, annotation->whole[0])).text);
     else if (finding)
         explain_finding(prose, finding, false);
+    if (line && !line->mark.part &&
+        line->counts.landed[0].weight / 2 > line->counts.blamed.weight &&
+        share_of(line->counts.landed[0], annotation->self[0]) >= 0.05)
+        prose_add(prose, ROLE_KEY,
+                  "Samples land here just after something slow, which is blamed instead.");
     if (line)
         explain_source(annotated, false, prose);
 }

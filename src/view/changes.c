@@ -43,6 +43,20 @@ static struct short_text format_side(const struct view *view, struct count count
                                       : format_weight(summary_measure(view, 0).event, count.weight);
 }
 
+// Unless both sides did the same work, only their rates compare.
+static struct short_text format_amount(const struct view *view, const struct summary *side,
+                                       struct count count)
+{
+    if (!count.samples)
+        return (struct short_text){""};
+    if (!view->state->comparison->same_work) {
+        double seconds = MAX((double)side->nanoseconds / 1e9, 1e-3);
+        count.samples = (uint64_t)((double)count.samples / seconds + 0.5);
+        count.weight = (uint64_t)MIN((double)count.weight / seconds, 1e18);
+    }
+    return format_side(view, count);
+}
+
 static void draw_heading(struct screen *screen, const struct view *view, struct pen pen)
 {
     const struct comparison *comparison = view->state->comparison;
@@ -62,12 +76,12 @@ static void draw_heading(struct screen *screen, const struct view *view, struct 
 static void draw_columns(struct screen *screen, const struct view *view, struct pen pen)
 {
     (void)screen;
-    (void)view;
+    bool rates = !view->state->comparison->same_work;
     pen_right(&pen, AMOUNT_WIDTH, ROLE_DIM, "before");
     pen_right(&pen, AMOUNT_WIDTH, ROLE_DIM, "after");
     pen_right(&pen, CHANGE_WIDTH, ROLE_DIM, "change");
-    pen_right(&pen, WEIGHT_WIDTH + 2, ROLE_DIM, "before");
-    pen_right(&pen, WEIGHT_WIDTH, ROLE_DIM, "after");
+    pen_right(&pen, WEIGHT_WIDTH + 2, ROLE_DIM, rates ? "before/s" : "before");
+    pen_right(&pen, WEIGHT_WIDTH, ROLE_DIM, rates ? "after/s" : "after");
     pen_write(&pen, ROLE_DIM, "  function");
 }
 
@@ -115,8 +129,10 @@ static void draw_row(struct screen *screen, const struct view *view, const struc
     pen_right(&pen, AMOUNT_WIDTH, role, format_share(change->before_percent / 100).text);
     pen_right(&pen, AMOUNT_WIDTH, role, format_share(change->after_percent / 100).text);
     pen_right(&pen, CHANGE_WIDTH + 2, change_role(change), format_change(change).text);
-    pen_right(&pen, WEIGHT_WIDTH, role, format_side(view, change->before).text);
-    pen_right(&pen, WEIGHT_WIDTH, role, format_side(view, change->after).text);
+    pen_right(&pen, WEIGHT_WIDTH, role,
+              format_amount(view, view->state->comparison->before, change->before).text);
+    pen_right(&pen, WEIGHT_WIDTH, role,
+              format_amount(view, view->state->comparison->after, change->after).text);
     pen_skip(&pen, 2);
     pen_name(&pen, MIN(string_width(entry->function->name), pen_room(&pen)),
              change->significant ? ROLE_STRONG : ROLE_TEXT, entry->function->name);

@@ -67,8 +67,10 @@ static void build(struct screen *screen, struct view *view)
 static void draw_heading(struct screen *screen, const struct view *view, struct pen pen)
 {
     pen_write(&pen, ROLE_STRONG, "Data");
+    draw_heading_part(&pen, ROLE_DIM, "stalls by type and member");
+    if (summary_measure(view, 0).event->source != EVENT_ESTIMATED)
+        pen_write(&pen, ROLE_DIM, ", estimated from samples");
     draw_scope(&pen, view, screen);
-    draw_heading_part(&pen, ROLE_DIM, "stalls by type and member, estimated from samples");
 }
 
 static void draw_columns(struct screen *screen, const struct view *view, struct pen pen)
@@ -165,12 +167,14 @@ static void explain_layout(const struct view *view, const struct type_row *type,
         hot_lines += at->offset / line_bytes(view) != last_line;
         last_line = at->offset / line_bytes(view);
     }
+    const char *holes =
+        hole_bytes ? arena_format(&prose->arena, " Holes take %s.", format_bytes(hole_bytes).text)
+                   : "";
     prose_format(prose, ROLE_TEXT,
-                 "The members that stall take %s of its %s, and holes take %s. They start in %llu "
-                 "cache line%s if the object starts on one.",
-                 format_bytes(hot_bytes).text, format_bytes(type->size).text,
-                 format_bytes(hole_bytes).text, (unsigned long long)hot_lines,
-                 hot_lines == 1 ? "" : "s");
+                 "Of its %s, the members that stall take %s, in %llu cache line%s if it is aligned "
+                 "to one.%s",
+                 format_bytes(type->size).text, format_bytes(hot_bytes).text,
+                 (unsigned long long)hot_lines, hot_lines == 1 ? "" : "s", holes);
     if (hot_lines > 1 && hot_bytes <= line_bytes(view))
         prose_add(prose, ROLE_GOOD, "Try: put them side by side, where one line holds them all.");
 }

@@ -42,10 +42,13 @@ static void build(struct screen *screen, struct view *view)
         return;
     add_boxes(flame, stacks->root, 0, 0,
               MAX(view->canvas.width - 1, 1) / (double)stacks_total(stacks, stacks->root).weight);
-    if (!screen->touched)
-        screen->cursor_key =
-            view->tree.cursor ? view->tree.cursor
-                              : stacks->tree->nodes[stacks_hot_path_end(stacks, stacks->root)].key;
+    if (screen->touched)
+        return;
+    uint32_t start = view->tree.direction == TREE_TOP_DOWN
+                         ? stacks_hot_path_end(stacks, stacks->root)
+                         : screen->rows.items[screen->rows.count > 1].index;
+    screen->cursor_key = view->tree.cursor ? view->tree.cursor : stacks->tree->nodes[start].key;
+    flame->top_depth = stacks_trunk_depth(stacks) - 1;
 }
 
 static enum role box_role(const struct screen *screen, const struct row *row)
@@ -180,6 +183,7 @@ const struct screen_type flame_screen = {
     .locate = locate,
     .draw_heading = stacks_draw_heading,
     .draw_body = draw_body,
+    .draw_pane_title = stacks_draw_pane_title,
     .explain = stacks_explain,
     .explain_empty = stacks_explain_empty,
     .deinit = deinit,

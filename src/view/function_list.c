@@ -1,12 +1,15 @@
 // The first screen: functions, hottest first.
 #include "amounts.h"
 
-enum { LEAST_NAME_WIDTH = 16, WHY_WIDTH = 30, BAR_WIDTH = 12, WIDE = 120, MEASURED_ROWS = 60 };
+#include <string.h>
+
+enum { LEAST_NAME_WIDTH = 16, LEAST_WHY_WIDTH = 20, WHY_WIDTH = 30, BAR_WIDTH = 12, WIDE = 120 };
+enum { MEASURED_ROWS = 20, COLUMN_SLACK = 16 };
 
 struct function_list {
     struct screen screen;
-    size_t order;                     // The column of amounts that orders the rows
-    int longest_name, longest_module; // They only grow, so that the columns keep still
+    size_t order; // The column of amounts that orders the rows
+    int longest_name, longest_module, longest_why;
 };
 
 struct widths {
@@ -39,6 +42,27 @@ static int compare_heat(const void *a, const void *b)
                                      : COMPARE(left->index, right->index);
 }
 
+// A column grows at once but shrinks only by much, so that it keeps still.
+static void fit_column(int *width, int wanted)
+{
+    if (wanted > *width || wanted < *width - COLUMN_SLACK)
+        *width = wanted;
+}
+
+static void measure_names(struct function_list *list)
+{
+    int name = 0, module = 0, why = 0;
+    for (size_t i = 0; i < MIN(list->screen.rows.count, MEASURED_ROWS); i++) {
+        const struct function_row *row = list->screen.rows.items[i].item;
+        name = MAX(name, string_width(row->function->name));
+        module = MAX(module, string_width(row->function->module));
+        why = MAX(why, main_finding(row) ? string_width(main_finding(row)->why) : 0);
+    }
+    fit_column(&list->longest_name, name);
+    fit_column(&list->longest_module, module);
+    fit_column(&list->longest_why, why);
+}
+
 static void build(struct screen *screen, struct view *view)
 {
     struct function_list *list = (struct function_list *)screen;
@@ -59,11 +83,7 @@ static void build(struct screen *screen, struct view *view)
     }
     if (list->order)
         VECTOR_SORT(&screen->rows, compare_heat);
-    for (size_t i = 0; i < MIN(screen->rows.count, MEASURED_ROWS); i++) {
-        const struct function_row *row = screen->rows.items[i].item;
-        list->longest_name = MAX(list->longest_name, string_width(row->function->name));
-        list->longest_module = MAX(list->longest_module, string_width(row->function->module));
-    }
+    measure_names(list);
 }
 
 // `room` is what the amounts leave.
@@ -76,7 +96,8 @@ static struct widths share_out(const struct screen *screen, int room)
         .module = room >= 58 ? MIN(MAX(list->longest_module, 6), room / 6) + 2 : 0,
     };
     room -= widths.bar + widths.trend + widths.module + 2;
-    int most = MAX(room - MIN(MAX(WHY_WIDTH, room * 2 / 5), room / 2), LEAST_NAME_WIDTH);
+    int why = MIN(MAX(list->longest_why, LEAST_WHY_WIDTH), MAX(WHY_WIDTH, room * 2 / 5));
+    int most = MAX(room - why, widths.module ? LEAST_NAME_WIDTH : room * 2 / 5);
     widths.name = MIN(MAX(list->longest_name, 8), most);
     return widths;
 }
@@ -127,6 +148,19 @@ static void draw_trend(struct pen pen, const float *trend)
         pen_write(&pen, ROLE_TREND, trend[i] > 0 ? levels[(int)(trend[i] / peak * 6.49F)] : " ");
 }
 
+// Its end, as in "load miss: object.header, DRAM", outlasts a long name.
+static void draw_why(struct pen pen, const struct finding *finding)
+{
+    const char *why = finding->why ? finding->why : "", *end = strrchr(why, ',');
+    if (!end || string_width(end) > pen_room(&pen) / 3)
+        end = why + strlen(why);
+    struct pen start = pen;
+    start.limit -= string_width(end);
+    pen_write_bytes(&start, finding_role(finding), why, (size_t)(end - why));
+    pen.column = start.column;
+    pen_write(&pen, finding_role(finding), end);
+}
+
 static void draw_row(struct screen *screen, const struct view *view, const struct row *row,
                      struct pen pen)
 {
@@ -144,18 +178,21 @@ static void draw_row(struct screen *screen, const struct view *view, const struc
     struct pen bar = pen_take(&pen, widths.bar);
     pen_bar(&bar, BAR_WIDTH, heat_role(share), share);
     draw_trend(pen_take(&pen, widths.trend), entry->trend);
-    pen_name(&pen, widths.name,
+    // A long name says more than its module, which the pane names too.
+    bool spills = string_width(function->name) > widths.name;
+    pen_name(&pen, widths.name + (spills ? widths.module : 0),
              function->in_kernel                ? ROLE_KERNEL
              : function->kind != FUNCTION_NAMED ? ROLE_DIM
              : share >= 0.05                    ? ROLE_STRONG
                                                 : ROLE_TEXT,
              function->name);
     pen_skip(&pen, 2);
-    struct pen module = pen_take(&pen, widths.module);
+    struct pen module = pen_take(&pen, spills ? 0 : widths.module);
     pen_left(&module, widths.module - 2, ROLE_DIM, function->module);
     const struct finding *finding = main_finding(entry);
-    if (finding)
-        pen_write(&pen, finding_role(finding), finding->why);
+    if (finding && (share >= 0.01 ||
+                    (finding->verdict != VERDICT_UNSURE && finding->verdict != VERDICT_KERNEL)))
+        draw_why(pen, finding);
 }
 
 static void draw_pane_title(const struct screen *screen, const struct view *view, struct pen *pen)
@@ -165,6 +202,8 @@ static void draw_pane_title(const struct screen *screen, const struct view *view
     pen_write(pen, ROLE_DIM, " ");
     pen_name(pen, MIN(string_width(row->function->name), pen_room(pen) - 2), ROLE_DIM,
              row->function->name);
+    if (string_width(row->function->module) + 4 <= pen_room(pen))
+        draw_heading_part(pen, ROLE_DIM, row->function->module);
     pen_write(pen, ROLE_DIM, " ");
 }
 

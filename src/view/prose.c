@@ -16,7 +16,8 @@ static size_t line_length(const char *text, int width)
 
 void prose_add(struct prose *prose, enum role role, const char *paragraph)
 {
-    if (!paragraph)
+    bool after_gap = prose->lines.count && !*prose->lines.items[prose->lines.count - 1].text;
+    if (!paragraph || (!*paragraph && after_gap))
         return;
     do {
         size_t length = line_length(paragraph, prose->width);

@@ -15,7 +15,7 @@ struct prose {
     struct arena arena;
 };
 
-// NULL adds nothing, and "" an empty line.
+// NULL adds nothing, and "" an empty line unless there is one.
 void prose_add(struct prose *prose, enum role role, const char *paragraph);
 void prose_format(struct prose *prose, enum role role, const char *format, ...) PRINTF_LIKE(3, 4);
 void prose_draw(const struct prose *prose, struct canvas *canvas, struct area area);

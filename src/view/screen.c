@@ -37,7 +37,7 @@ void screen_rebuild(struct screen *screen, struct view *view)
     if (!row_count(screen))
         return;
     index = resting_place(screen, index, 1);
-    if (screen->top && !screen->type->cursorless)
+    if (screen->top && screen->touched && !screen->type->cursorless)
         screen->top += index - screen->cursor;
     screen->cursor = index;
 }

@@ -47,6 +47,17 @@ uint32_t stacks_hot_path_end(const struct stack_screen *stacks, uint32_t node)
     return node;
 }
 
+int stacks_trunk_depth(const struct stack_screen *stacks)
+{
+    uint64_t most = stacks_total(stacks, stacks->root).weight / 20 * 19;
+    int depth = 0;
+    for (uint32_t node = stacks_first_child(stacks->tree, stacks->root);
+         node != NO_INDEX && stacks->tree->nodes[node].total.weight > most;
+         node = stacks_first_child(stacks->tree, node))
+        depth++;
+    return depth;
+}
+
 bool stacks_update(struct stack_screen *stacks, struct view *view)
 {
     const struct call_tree *fresh = view->state->tree, *tree = stacks->tree;
@@ -133,6 +144,15 @@ void stacks_draw_heading(struct screen *screen, const struct view *view, struct 
     }
 }
 
+void stacks_draw_pane_title(const struct screen *screen, const struct view *view, struct pen *pen)
+{
+    (void)view;
+    const char *name = stacks_name(screen_item(screen));
+    pen_write(pen, ROLE_DIM, " ");
+    pen_name(pen, MIN(string_width(name), pen_room(pen) - 2), ROLE_STRONG, name);
+    pen_write(pen, ROLE_DIM, " ");
+}
+
 void stacks_explain(const struct screen *screen, const struct view *view, bool full,
                     struct prose *prose)
 {
@@ -144,9 +164,8 @@ void stacks_explain(const struct screen *screen, const struct view *view, bool f
     const struct tree_node *node = row->item;
     if (full && node->function)
         explain_whole_name(prose, node->function);
-    const char *name = stacks_name(node);
-    prose_format(prose, ROLE_STRONG, "%.*s", (int)string_fit(name, full ? 2000 : prose->width),
-                 name);
+    if (full && node->kind == NODE_INLINED)
+        prose_add(prose, ROLE_STRONG, node->name);
     struct text line = {0};
     text_format(&line, "%s in total, %s itself",
                 format_share(share_of(stacks_total(stacks, row->index), stacks->whole)).text,
@@ -159,7 +178,7 @@ void stacks_explain(const struct screen *screen, const struct view *view, bool f
                     node->call_line);
     if (node->kind == NODE_CUT)
         text_append(&line, ". The outer part of these stacks is unknown");
-    prose_format(prose, ROLE_DIM, "%s.", text_string(&line));
+    prose_format(prose, ROLE_TEXT, "%s.", text_string(&line));
     text_deinit(&line);
 }
 

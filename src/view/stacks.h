@@ -23,10 +23,14 @@ uint32_t stacks_find(const struct call_tree *tree, uint64_t key);
 // Follows the heaviest child for as long as that outweighs its parent's own time.
 uint32_t stacks_hot_path_end(const struct stack_screen *stacks, uint32_t node);
 
+// How many levels beneath the root nearly all stacks share.
+int stacks_trunk_depth(const struct stack_screen *stacks);
+
 void stacks_select(const struct screen *screen, const struct view *view,
                    struct selection *selection);
 bool stacks_act(struct screen *screen, struct view *view, enum action action);
 void stacks_draw_heading(struct screen *screen, const struct view *view, struct pen pen);
+void stacks_draw_pane_title(const struct screen *screen, const struct view *view, struct pen *pen);
 void stacks_explain(const struct screen *screen, const struct view *view, bool full,
                     struct prose *prose);
 void stacks_explain_empty(const struct screen *screen, const struct view *view,

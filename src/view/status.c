@@ -132,6 +132,7 @@ void status_draw_title(const struct view *view, struct pen pen)
     pen_skip(&pen, 1);
     if (!view->summary) {
         pen_write(&pen, ROLE_STRONG, "whystall");
+        pen_write(&pen, ROLE_DIM, view_base(view)->type->needs_no_state ? "" : " │ starting…");
         return;
     }
     struct title title = {0};
@@ -201,6 +202,21 @@ void status_explain(const struct view *view, bool full, struct prose *prose)
                      format_count(run->dropped_stacks).text);
 }
 
+// Commands that colour their output are common, and the codes would only be clutter.
+static const char *without_colors(const char *bytes, size_t size, struct arena *arena)
+{
+    char *line = ARENA_NEW(arena, char, size + 1), *end = line;
+    for (size_t at = 0; at < size;) {
+        size_t code =
+            text_starts_with(bytes + at, "\033[") ? 2 + strspn(bytes + at + 2, "0123456789;:") : 0;
+        if (code && (bytes[at + code] == 'm' || bytes[at + code] == 'K'))
+            at += code + 1;
+        else
+            *end++ = bytes[at++];
+    }
+    return line;
+}
+
 void status_add_output(const struct view *view, size_t most, struct prose *prose)
 {
     const char *output = view->state->command_output ? view->state->command_output : "";
@@ -216,7 +232,7 @@ void status_add_output(const struct view *view, size_t most, struct prose *prose
             shown--;
         // A progress meter writes over its own line.
         const char *restart = memrchr(start, '\r', shown), *from = restart ? restart + 1 : start;
-        const char *line = arena_format(&prose->arena, "%.*s", (int)(start + shown - from), from);
+        const char *line = without_colors(from, (size_t)(start + shown - from), &prose->arena);
         VECTOR_PUSH(&prose->lines, (struct prose_line){ROLE_TEXT, line});
         start = next;
     }

@@ -81,6 +81,8 @@ static void build(struct screen *screen, struct view *view)
                                             .index = node,
                                             .depth = depth});
     }
+    if (!screen->touched && view->tree.direction == TREE_TOP_DOWN)
+        screen->top = MAX(stacks_trunk_depth(stacks) - 2, 0);
 }
 
 static void draw_columns(struct screen *screen, const struct view *view, struct pen pen)
@@ -112,7 +114,7 @@ static void draw_row(struct screen *screen, const struct view *view, const struc
 {
     const struct tree_view *tree = (const struct tree_view *)screen;
     const struct tree_node *node = row->item;
-    struct measure measure = {summary_measure(view, 0).event, tree->stacks.whole};
+    struct measure measure = {summary_measure(view, 0).event, tree->stacks.whole, false};
     draw_amount(&pen, view, measure, node->total);
     draw_amount(&pen, view, measure, node->self);
     pen_skip(&pen, 2);
@@ -213,6 +215,7 @@ const struct screen_type tree_screen = {
     .draw_heading = stacks_draw_heading,
     .draw_columns = draw_columns,
     .draw_row = draw_row,
+    .draw_pane_title = stacks_draw_pane_title,
     .explain = stacks_explain,
     .explain_empty = stacks_explain_empty,
     .deinit = deinit,

@@ -34,7 +34,7 @@ TEST(opens_at_the_slow_load)
                " Reads object.header at scattered heap addresses over about 256 MiB.\n"
                " Try: prefetch it, or visit in address order.\n"
                " The event llc_miss would confirm it.\n"
-               " s Source  Tab Next hot  l Link  e Event  w Why  / Find  ? Help  Esc Back\n");
+               " s Source  Tab Next hot  l Culprit  e Event  w Why  / Find  ? Help  Esc Back\n");
     stage_destroy(stage);
 }
 
@@ -66,7 +66,7 @@ TEST(keeps_the_slow_load_in_each_mode)
                " Reads object.header at scattered heap addresses over about 256 MiB.\n"
                " Try: prefetch it, or visit in address order.\n"
                " The event llc_miss would confirm it.\n"
-               " s Source  Tab Next hot  l Link  e Event  w Why  / Find  ? Help  Esc Back\n");
+               " s Source  Tab Next hot  l Culprit  e Event  w Why  / Find  ? Help  Esc Back\n");
     stage_type(stage, "s");
     assert_screen(
         stage, " indexer (4121) │ 2 threads │ cycles → cpu-clock │ 1999 Hz │ 1k samples │ 0:05\n"
@@ -92,7 +92,7 @@ TEST(keeps_the_slow_load_in_each_mode)
                " Reads object.header at scattered heap addresses over about 256 MiB.\n"
                " Try: prefetch it, or visit in address order.\n"
                " The event llc_miss would confirm it.\n"
-               " s Source  Tab Next hot  l Link  e Event  w Why  / Find  ? Help  Esc Back\n");
+               " s Source  Tab Next hot  l Culprit  e Event  w Why  / Find  ? Help  Esc Back\n");
     stage_type(stage, "s");
     assert_shown(stage, "source with assembly");
     assert_cursor_on(stage, "132a");
@@ -273,7 +273,7 @@ TEST(keeps_awkward_source_in_its_columns)
                "                        5    return record_mark(object);\n"
                "\n"
                "\n"
-               " s Source  Tab Next hot  l Link  e Event  w Why  / Find  ? Help  Esc Back\n");
+               " s Source  Tab Next hot  l Culprit  e Event  w Why  / Find  ? Help  Esc Back\n");
     for (int i = 0; i < 249; i++)
         stage_type(stage, ">");
     assert_cursor_on(stage, "xxx!");

@@ -18,7 +18,7 @@ TEST(shows_functions_with_trend_and_reason)
         "\n"
         "\n"
         "\n"
-        "─ count_marked ─────────────────────────────────────────────────────────────────\n"
+        "─ count_marked · indexer ───────────────────────────────────────────────────────\n"
         " Likely a cache miss to DRAM (estimated from timer samples; high confidence).\n"
         " Reads object.header at scattered heap addresses over about 256 MiB.\n"
         " Try: prefetch it, or visit in address order.\n"
@@ -40,7 +40,7 @@ TEST(shows_totals_and_a_column_for_each_event)
         " indexer (4121) │ 2 threads │ cycles → cpu-clock │ 1999 Hz │ 1k samples │ 0:05\n"
         " Functions · whole run\n"
         "    self  total  l1_miss (estimated)  function      why\n"
-        "▌  60.0%  70.0%               100.0%  count_marked  load miss: object.header, D…\n"
+        "▌  60.0%  70.0%               100.0%  count_marked  load miss: object.hea…, DRAM\n"
         "   30.0%  30.0%                       mix\n"
         "   10.0%  10.0%                       record_mark\n"
         "         100.0%                       main\n"
@@ -158,7 +158,7 @@ TEST(says_what_limits_the_data)
     stage->run.hidden_kernel_share = 0.4;
     text_copy(stage->run.kernel_note, sizeof stage->run.kernel_note, "Run with sudo.");
     stage->rows[0].module_note = "No debug information: install indexer-dbgsym.";
-    stage->state.command_output = "one\ntwo\n10%\r99%\r\nfour\n";
+    stage->state.command_output = "one\n\033[1;32mtwo\033[m\n10%\r99%\r\nfour\n";
     stage->state.download = (__typeof__(stage->state.download)){2, "libc.so.6", 1 << 20, 4 << 20};
     stage->state.notice = (struct notice){1, true, "The disk is full."};
     stage_publish(stage);
@@ -177,7 +177,7 @@ TEST(says_what_limits_the_data)
         "\n"
         "\n"
         "\n"
-        "─ count_marked ─────────────────────────────────────────────────────────────────\n"
+        "─ count_marked · indexer ───────────────────────────────────────────────────────\n"
         " No debug information: install indexer-dbgsym.\n"
         " Likely a cache miss to DRAM (estimated from timer samples; high confidence).\n"
         " Reads object.header at scattered heap addresses over about 256 MiB.\n"

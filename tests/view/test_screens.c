@@ -40,8 +40,8 @@ TEST(walks_the_call_tree)
                "   25.0%  25.0%      mix  main.c:12\n"
                "    5.0%         ▸ [cut stack]\n"
                "\n"
-               "────────────────────────────────────────────────────────────────────────────────\n"
-               " record_mark\n"
+               "\n"
+               "─ record_mark ──────────────────────────────────────────────────────────────────\n"
                " 10.0% in total, 10.0% itself, in indexer, by the call at notes.h:5.\n"
                " Enter Open  H Hottest  r Root  u Callers  f Flame  / Find  ? Help  Esc Back\n");
     stage_press(stage, INPUT_LEFT);
@@ -87,8 +87,8 @@ TEST(walks_and_zooms_the_flame_graph)
                " ▏note\n"
                " ▏record…\n"
                "\n"
-               "────────────────────────────────────────────────────────────────────────────────\n"
-               " count_marked\n"
+               "\n"
+               "─ count_marked ─────────────────────────────────────────────────────────────────\n"
                " 70.0% in total, 60.0% itself, in indexer, by the call at main.c:9.\n"
                " Enter Open  H Hottest  r Root  u Callers  c Tree  / Find  ? Help  Esc Back\n");
     stage_press(stage, INPUT_RIGHT);
@@ -122,8 +122,8 @@ TEST(lays_out_a_type_by_cache_line)
         "          ╌╌╌╌╌╌╌╌╌╌╌╌╌╌╌╌╌╌╌ cache line 1 ╌╌╌╌╌╌╌╌╌╌╌╌╌╌╌╌╌╌╌╌╌╌╌╌\n"
         "    2.0%      72       8    ● next                     object *\n"
         "────────────────────────────────────────────────────────────────────────────────\n"
-        " The members that stall take 16 B of its 80 B, and holes take 7 B. They start\n"
-        " in 2 cache lines if the object starts on one.\n"
+        " Of its 80 B, the members that stall take 16 B, in 2 cache lines if it is\n"
+        " aligned to one. Holes take 7 B.\n"
         " Try: put them side by side, where one line holds them all.\n"
         " Enter Open  Space Fold  Tab Next hot  / Find  e Event  t Unit  ? Help  Esc Back\n");
     stage_type(stage, " ");
@@ -197,12 +197,12 @@ TEST(compares_with_a_baseline)
     assert_screen(
         stage, " indexer (4121) │ 2 threads │ cycles → cpu-clock │ 1999 Hz │ 1k samples │ 0:05\n"
                " Before and after · 1 s in 5 s → 500 ms in 5 s · ~ is within noise\n"
-               "  before  after  change     before    after  function\n"
+               "  before  after  change   before/s  after/s  function\n"
                "   54.0%           gone   count_marked · load miss: object.header, DRAM\n"
                "\n"
-               "▌  85.0%  60.0%   -25.0     850 ms   300 ms  count_marked  indexer\n"
-               "    5.5%  30.0%   +24.5      55 ms   150 ms  mix  indexer\n"
-               "    9.5%  10.0%    +0.5 ~    95 ms    50 ms  record_mark  indexer\n"
+               "▌  85.0%  60.0%   -25.0     170 ms    60 ms  count_marked  indexer\n"
+               "    5.5%  30.0%   +24.5      11 ms    30 ms  mix  indexer\n"
+               "    9.5%  10.0%    +0.5 ~    19 ms    10 ms  record_mark  indexer\n"
                "\n"
                "────────────────────────────────────────────────────────────────────────────────\n"
                "   85.0%  60.0%   -25.0    graph.c:19  uintptr_t header = object->header;\n"
