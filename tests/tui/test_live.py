@@ -1,0 +1,161 @@
+"""Whole runs of the live view on real processes."""
+
+import re
+import signal
+import unittest
+
+from live import LiveCase, cursor_row, row_with
+from support.harness import WORKLOADS
+
+AWKWARD_SOURCE = b"""\xef\xbb\xbf#include <stdio.h>
+#include <sys/prctl.h>
+volatile long total;
+void spin(void) __asm__("spin_EEEE");
+__attribute__((noinline)) void spin(void) {
+\tfor (;;) {
+\t\ttotal += 1; // \xe8\xa6\x8b\xe5\x87\xba\xe3\x81\x97
+\t\ttotal ^= 2; // caf\xe9
+\t\ttotal *= 3; // \x1b]2;taken\x07
+\t\ttotal -= 4; // LONG
+\t}
+}
+int main(void) {
+\tprctl(PR_SET_NAME, "\\033]2;taken\\007");
+\tputs("ready");
+\tfflush(stdout);
+\tspin();
+}
+""".replace(b"LONG", b"x" * 5000).replace(b"\n", b"\r\n")
+
+
+def is_flagged(screen):
+    return all(part in screen for part in ("┌─●", "└─▶", "slow load", "waits for"))
+
+
+class MainJob(LiveCase):
+    def test_finds_the_slow_load_in_every_mode_and_event(self):
+        target = self.start(self.build(WORKLOADS / "object_graph.c"))
+        terminal = self.open(target.pid)
+        terminal.wait_until(lambda screen: "load miss" in cursor_row(screen))
+        self.assertIn("count_marked", cursor_row(terminal.screen()))
+        terminal.press("Enter")
+        terminal.wait_until(lambda screen: is_flagged(screen) and "->header" in screen)
+
+        terminal.press("s")
+        terminal.wait_until(lambda screen: "source only" in screen and is_flagged(screen) and
+                            "object->header" in cursor_row(screen) and "Try" in screen)
+        terminal.press("s")
+        terminal.wait_until(lambda screen: "assembly only" in screen and is_flagged(screen) and
+                            "->header" not in screen)
+        terminal.press("s")
+        screen = terminal.wait_until(lambda screen: "source with assembly" in screen and
+                                     is_flagged(screen) and "●" in cursor_row(screen))
+        address = cursor_row(screen).split("●")[1].split()[0]
+
+        for event in ("l1_miss", "cycles"):
+            terminal.press("e")
+            terminal.expect("page-faults")
+            terminal.press(event, "Enter")
+            screen = terminal.wait_until(lambda screen: event in screen.splitlines()[0] and
+                                         is_flagged(screen) and address in cursor_row(screen))
+        terminal.press("q", "q")
+        self.assert_ended(terminal)
+        self.assertIsNone(target.poll())
+
+    def test_picks_a_process_and_follows_the_mouse(self):
+        target = self.start_phases()
+        terminal = self.open(variables=["TERM=xterm-256color"])
+        self.select(terminal, str(target.pid))
+        terminal.press("Enter")
+        screen = terminal.expect(f"phases ({target.pid})", "spin_first", "spin_second")
+        click = "\x1b[<0;30;5M\x1b[<0;30;5m"
+        terminal.type(click)
+        terminal.wait_until(lambda screen: "▌" in screen.splitlines()[4])
+        terminal.press("p")
+        screen = terminal.expect("paused")
+        terminal.type("\x1b[<0;{0};24M\x1b[<0;{0};24m".format(
+            screen.splitlines()[23].index("Open") + 1))
+        terminal.expect("blamed")
+
+    def test_shows_stacks_edits_and_saves(self):
+        editor = self.folder / "editor"
+        editor.write_text('#!/bin/sh\necho "editing $*"\nread -r _\n')
+        editor.chmod(0o755)
+        target = self.start_phases()
+        terminal = self.open(target.pid, variables=[f"EDITOR={editor}"], size=(160, 50))
+        terminal.expect("spin_first")
+        terminal.press("c")
+        terminal.expect("Call tree", "spin_")
+        terminal.press("f")
+        terminal.expect("Flame graph", "spin_first", "spin_second")
+        terminal.press("q")
+        self.select(terminal, "spin_first")
+        terminal.press("Enter")
+        terminal.expect("while (atomic_load(&phase) < 1)")
+        terminal.press("E")
+        terminal.expect("editing +10 ", "programs/phases.c")
+        terminal.press("Enter")
+        terminal.expect("blamed")
+        terminal.press("S", "C-u", "saved.rec", "Enter")
+        terminal.wait_until(lambda screen: (self.folder / "saved.rec").exists())
+        terminal.press("Q")
+        self.assert_ended(terminal)
+        names = [function["name"] for function in self.report("saved.rec")["functions"]]
+        self.assertIn("spin_first", names)
+
+    def test_keeps_a_commands_output_and_status(self):
+        terminal = self.open("--", "sh", "-c", r"printf 'one\033[2J\n'; echo two >&2; exit 3")
+        terminal.expect("one", "two", "exited with status 3")
+        terminal.press("q")
+        self.assert_ended(terminal)
+
+
+class TargetsThatStop(LiveCase):
+    def test_says_so_keeps_the_data_and_goes_idle(self):
+        target = self.start_phases()
+        terminal = self.open(target.pid)
+        terminal.expect("spin_first", "spin_second")
+        target.send_signal(signal.SIGSTOP)
+        terminal.expect("The target is stopped", "spin_first")
+        self.assert_goes_idle()
+        target.send_signal(signal.SIGCONT)
+        terminal.wait_until(lambda screen: "stopped" not in screen)
+
+        self.advance(target)
+        terminal.press("T")
+        terminal.wait_until(lambda screen: "Threads" in screen and screen.count("exited") == 1)
+        terminal.press("q")
+        self.advance(target)
+        terminal.expect("The target is sleeping", "spin_first", "spin_second")
+        self.assert_goes_idle()
+
+        target.stdin.close()
+        terminal.expect("The target has exited", "spin_first", "spin_second")
+        self.assert_goes_idle()
+        self.select(terminal, "spin_second")
+        terminal.press("Enter")
+        terminal.expect("while (atomic_load(&phase) < 2)")
+
+
+class AwkwardText(LiveCase):
+    def test_stays_text_in_its_columns(self):
+        source = self.folder / "awkward.c"
+        source.write_bytes(AWKWARD_SOURCE)
+        program = self.build(source, "-w")
+        program.write_bytes(program.read_bytes().replace(b"spin_EEEE", b"spin\x1b[31m"))
+        terminal = self.open(self.start(program).pid)
+        terminal.expect("spin^[[31m", "^[]2;taken^G")
+        terminal.press("Enter", "s", "w")
+        screen = terminal.expect("source only", "// 見出し", "// café", "// ^[]2;taken^G", "xx…")
+        self.assertNotIn("^M", screen)
+        rows = [row_with(screen, f"total {operator}=") for operator in "+^*-"]
+        self.assertEqual(len({row.index("total") for row in rows}), 1, screen)
+        self.assertEqual([re.search(r"(\d+) +total", row)[1] for row in rows],
+                         ["7", "8", "9", "10"])
+        terminal.press("T")
+        terminal.wait_until(lambda screen: "Threads" in screen and screen.count("taken") == 2)
+        self.assertNotIn("taken", terminal.tmux("display", "-p", "#{pane_title}"))
+
+
+if __name__ == "__main__":
+    unittest.main()
