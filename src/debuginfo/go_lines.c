@@ -74,12 +74,6 @@ void read_go_lines(struct draft *draft, struct go_table *table)
         walk.values[kind] = ARENA_NEW(&draft->scratch, int32_t, walk.size);
         go_table_values(table, walk.function.tables[kind], walk.values[kind], walk.size);
     }
-    struct line_row entry = row_at(&walk, 0, 0);
-    if (!entry.scope) {
-        draft->scopes.items[0].file = entry.file;
-        draft->scopes.items[0].line = walk.function.line ? walk.function.line : entry.line;
-        draft_add_witness(draft, entry.file, draft->code->function.name);
-    }
     for (size_t offset = 0; offset < walk.size; offset++)
         draft_add_row(draft, row_at(&walk, offset, 0));
     draft_add_row(draft, (struct line_row){code->address + code->size, NO_INDEX, 0, 0});

@@ -152,7 +152,8 @@ static bool read_function(const struct go_table *table, struct cursor record,
     function->tables[GO_LINES] = cursor_u32(&record);
     uint64_t table_count = cursor_u32(&record);
     function->first_file = cursor_u32(&record);
-    function->line = table->since_1_20 ? cursor_u32(&record) : 0;
+    if (table->since_1_20)
+        cursor_u32(&record); // Its first line
     uint64_t data_count = cursor_u32(&record) >> 24;
     struct cursor tables = cursor_split(&record, table_count * 4);
     struct cursor data = cursor_split(&record, data_count * 4);

@@ -11,7 +11,6 @@ enum go_values { GO_FILES, GO_LINES, GO_CALLS, GO_VALUE_KINDS };
 struct go_function {
     uint32_t tables[GO_VALUE_KINDS]; // 0: none
     uint32_t first_file;
-    uint32_t line;         // Where it is declared, or 0
     uint64_t call_address; // Of its inlined calls, or 0
 };
 

@@ -14,7 +14,7 @@ enum anchor {
 struct location {
     enum anchor anchor;
     uint8_t register_number;
-    bool is_value; // The sum is the variable itself rather than its address
+    bool is_value;    // The sum is the variable itself rather than its address
     bool is_indirect; // The variable's address is in memory at the sum
     uint64_t offset;
     uint64_t piece_size; // 0: the whole variable

@@ -88,6 +88,22 @@ static void read_runtime_tables(struct debug_reader *reader, struct draft *draft
         read_jit_lines(draft, reader->module);
 }
 
+// Go, assembly, JIT code and a unit without its split file do not say where a function is declared.
+static void declare_at_first_row(struct draft *draft)
+{
+    struct scope *function = &draft->scopes.items[0];
+    const struct function_code *code = draft->code;
+    for (size_t i = 0; i < draft->rows.count && !function->line; i++) {
+        const struct line_row *row = &draft->rows.items[i];
+        if (row->address != code->function.id.address || row->scope || !row->line ||
+            (function->file != NO_INDEX && function->file != row->file))
+            continue;
+        function->file = row->file;
+        function->line = row->line;
+        draft_add_witness(draft, row->file, code->function.name);
+    }
+}
+
 static const char *explain_missing_dwarf(const struct draft *draft, struct module *module,
                                          const char *missing_split)
 {
@@ -113,6 +129,10 @@ static const char *explain_missing_dwarf(const struct draft *draft, struct modul
     const char *note = catalog->file ? NULL : module_note(module, draft->arena);
     if (note)
         return note;
+    if (strcmp(name, "[jit]") == 0)
+        return "This JIT code has no source lines. Only a jitdump that holds them can give them.";
+    if (draft->code->function.in_kernel || strcmp(name, "[vdso]") == 0)
+        return "No source lines were found for this code, which comes with the kernel.";
     return arena_format(draft->arena,
                         "%s has no line information for this function. Compile it with -g.", name);
 }
@@ -147,6 +167,7 @@ const struct function_debug *debug_reader_read(struct debug_reader *reader,
         missing_split = read_dwarf(reader, &draft, details & DEBUG_TYPES);
     if (!draft.rows.count)
         read_runtime_tables(reader, &draft);
+    declare_at_first_row(&draft);
     debug->missing = explain_missing_dwarf(&draft, reader->module, missing_split);
     if (details & DEBUG_SOURCE) {
         read_sources(&reader->sources, &draft, reader->module);

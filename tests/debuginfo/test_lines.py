@@ -82,8 +82,10 @@ class Compilers(DebugCase):
         addresses = code_of(program, "main.tally")
         self.assertEqual(self.read("chains", stripped, addresses),
                          self.read("chains", program, addresses))
-        source = self.read("source", stripped, addresses[:1])[0]["files"][0]
-        self.assertIn("func tally(first *entry) int {", dict(source["lines"]).values())
+        for each in (program, stripped):
+            lines = dict(self.read("source", each, addresses[:1])[0]["files"][0]["lines"])
+            self.assertEqual(lines[max(lines)], "}")
+            self.assertIn("func tally(first *entry) int {", lines.values())
 
     def test_fortran(self):
         self.need("gfortran")
