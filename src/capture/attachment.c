@@ -110,16 +110,19 @@ static bool open_on_roster(struct attachment *attachment, struct error *error)
 {
     const struct scope *scope = attachment->scope;
     size_t position = 0;
+    int32_t refused = 0;
     for (struct map_entry *entry; (entry = map_next(&scope->roster.threads, &position));) {
         const struct task *task = entry->value.pointer;
         if (task->exit_time || (is_for_one_thread(attachment) && task->tid != scope->only_tid))
             continue;
         int cause = open_on_thread(attachment, task->pid, task->tid);
-        // The target was let in at attach, but a child may have become setuid since.
-        if (cause && cause != ESRCH && cause != EACCES)
+        if (cause == EACCES)
+            refused = task->pid;
+        else if (cause && cause != ESRCH)
             return refuse_process(cause, task->pid, error);
     }
-    return true;
+    // One child that has become setuid is no reason to give up the others.
+    return !refused || attachment->descriptors.count || refuse_process(EACCES, refused, error);
 }
 
 // A thread that is born before its parent has the event shows only in another scan.

@@ -68,6 +68,8 @@ struct perf_event_attr attributes_for_sampling(const struct plan *plan,
         attributes.sample_type |= PERF_SAMPLE_PERIOD;
     if (sampling.stacks != STACKS_NONE)
         attributes.sample_type |= PERF_SAMPLE_CALLCHAIN;
+    // Newer kernels refuse an ordinary user the kernel's chain, even where it would be empty.
+    attributes.exclude_callchain_kernel = plan->without_kernel;
     attributes.exclude_callchain_user = sampling.stacks == STACKS_DWARF;
     if (host.architecture == ARCHITECTURE_UNKNOWN)
         return attributes;
