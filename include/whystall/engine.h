@@ -10,10 +10,11 @@ struct engine_options {
     const char *file;               // A recording or perf.data; NULL for the live `capture`
     struct capture_options capture; // For a file, only its events count
     struct search_paths paths;
-    double duration_seconds;    // Sampling ends after this; 0: never
-    const char *recording_path; // Record to it as the run goes, or NULL
-    bool without_source;        // In recordings
-    bool interactive;           // States are published as the run goes
+    double duration_seconds;      // Sampling ends after this; 0: never
+    const char *recording_path;   // Record to it as the run goes, or NULL
+    bool without_source;          // In recordings
+    bool counts_only;             // No debug information is read ahead of need
+    bool interactive;             // States are published as the run goes
     const struct summary *before; // A file's states are compared with this, if it is not NULL
 };
 
@@ -30,13 +31,15 @@ int engine_descriptor(const struct engine *engine);
 const struct state *engine_take_state(struct engine *engine);
 bool engine_sampling_ended(struct engine *engine);
 
-// How much of the profile a final state analyses. Functions of 1% or more always are.
+// How much of the profile a final state analyses. Without `brief` or `counts_only`, all
+// functions of 1% or more are analysed in full.
 struct report_scope {
     bool all_functions;
     const char *symbol; // Or NULL
     bool (*symbol_matches)(const struct function *function, const char *symbol);
     bool tree;        // With stacks, the lines of every function on one are read
     bool lines;       // They are read even without stacks
+    bool brief;       // Only the top of the list and the largest findings will be shown
     bool counts_only; // No findings are needed
     // Called while debug files download. False cancels them.
     bool (*keep_waiting)(const struct download_progress *progress);

@@ -61,6 +61,7 @@ const struct state *batch_run(struct subject *subject, struct options *options,
     // A failed write is then an error with a message.
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
+    subject->engine.counts_only = scope.counts_only;
     bool live = !subject->engine.file;
     if (live)
         handle_stop_signals(note_interrupt);

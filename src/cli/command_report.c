@@ -13,6 +13,7 @@ static struct report_scope scope_of(const struct options *options)
                                  .symbol_matches = report_symbol_matches,
                                  .tree = options->format != FORMAT_JSON,
                                  .lines = options->format == FORMAT_PPROF,
+                                 .brief = options->format == FORMAT_TEXT,
                                  .counts_only = options->format > FORMAT_JSON};
 }
 

@@ -1,40 +1,77 @@
 #include "conclusion.h"
 
+#include "exchange.h"
+
 #include "whystall/shared.h"
 #include "whystall/vector.h"
 
 // Below the reports' 1%, since analysis moves the shares of an estimated event.
 #define ANALYSED_SHARE 0.005
 
+// A little more than a brief report shows.
+enum { BRIEF_FUNCTIONS = 20, BRIEF_FINDINGS = 8 };
+#define BRIEF_FINDING_PERCENT 1.8
+
 struct task {
     const struct function *function;
+    uint64_t samples;
     enum depth depth;
     bool annotated;
+    const struct annotation *annotation; // Of an earlier pass, or NULL
 };
 
-typedef VECTOR(struct task) task_list;
+struct conclusion {
+    struct resolver *resolver;
+    const struct breakdown *breakdown;
+    struct task *tasks; // One for each of the breakdown's functions
+    size_t task_count;
+    struct map task_by_key;
+    const struct summary *summary;
+};
 
-static const struct summary *summarize(struct resolver *resolver, const struct breakdown *breakdown,
-                                       const task_list *tasks)
+static bool has_work(const struct task *task)
 {
-    for (size_t i = 0; i < tasks->count; i++)
-        resolver_prepare(resolver, tasks->items[i].function, tasks->items[i].depth);
+    return task->annotated || task->depth > DEPTH_CODE;
+}
+
+static void summarize(struct conclusion *conclusion)
+{
+    struct resolver *resolver = conclusion->resolver;
+    struct task *end = conclusion->tasks + conclusion->task_count;
+    for (struct task *task = conclusion->tasks; task < end; task++)
+        if (task->depth > DEPTH_CODE)
+            resolver_prepare(resolver, task->function, task->depth);
     VECTOR(const struct annotation *) annotations = {0};
     struct debug_loans loans = {.resolver = resolver};
-    for (size_t i = 0; i < tasks->count; i++) {
-        const struct task *task = &tasks->items[i];
+    for (struct task *task = conclusion->tasks; task < end; task++) {
+        if (!has_work(task))
+            continue;
         struct function_facts facts = resolver_await(resolver, task->function, task->depth);
+        if (task->annotated && !(task->annotation && facts_equal(task->annotation->facts, facts)))
+            REPLACE_SHARED(task->annotation,
+                           annotation_create(conclusion->breakdown, facts, (struct call_path){0},
+                                             debug_loans_finder(&loans)));
         if (task->annotated)
-            VECTOR_PUSH(&annotations, annotation_create(breakdown, facts, (struct call_path){0},
-                                                        debug_loans_finder(&loans)));
+            VECTOR_PUSH(&annotations, task->annotation);
         facts_release(facts);
     }
-    const struct summary *summary = summary_create(breakdown, annotations.items, annotations.count);
-    for (size_t i = 0; i < annotations.count; i++)
-        shared_release(annotations.items[i]);
+    REPLACE_SHARED(conclusion->summary,
+                   summary_create(conclusion->breakdown, annotations.items, annotations.count));
     VECTOR_DEINIT(&annotations);
     debug_loans_deinit(&loans);
-    return summary;
+}
+
+static void ask(struct task *task, enum depth depth)
+{
+    if (task) {
+        task->annotated = true;
+        task->depth = MAX(task->depth, MIN(depth, depth_for_samples(task->samples)));
+    }
+}
+
+static struct task *task_of(const struct conclusion *conclusion, const struct function *function)
+{
+    return map_find_pointer(&conclusion->task_by_key, function->id.key);
 }
 
 static bool shows_estimate(const struct summary *summary)
@@ -45,59 +82,87 @@ static bool shows_estimate(const struct summary *summary)
     return false;
 }
 
-static void find_heavy(const struct summary *summary, struct map *heavy)
+static void ask_for_heavy(struct conclusion *conclusion, size_t most, enum depth depth)
 {
+    const struct summary *summary = conclusion->summary;
     double least = ANALYSED_SHARE * (double)summary->whole[0].weight;
-    for (size_t i = 0; i < summary->function_count; i++) {
+    for (size_t i = 0; i < MIN(summary->function_count, most); i++) {
         const struct function_row *row = &summary->functions[i];
         if (row->self[0].weight && (double)row->self[0].weight >= least)
-            map_insert(heavy, row->function->id.key, NULL);
+            ask(task_of(conclusion, row->function), depth);
     }
 }
 
-// An estimated event has weight only in annotated functions, so all of them need at least that.
-static void plan(const struct breakdown *breakdown, const struct report_scope *scope,
-                 const struct map *heavy, bool estimated, task_list *tasks)
+static void ask_for_scope(struct conclusion *conclusion, const struct report_scope *scope)
 {
-    size_t count = 0;
-    const struct sampled_function *functions = breakdown_functions(breakdown, &count);
-    tasks->count = 0;
-    for (size_t i = 0; i < count; i++) {
-        const struct function *function = functions[i].function;
-        uint64_t samples = functions[i].self.samples;
-        struct task task = {.function = function,
-                            .depth = scope->tree ? DEPTH_LINES : DEPTH_CODE,
-                            .annotated = estimated && samples};
-        if (map_find(heavy, function->id.key) || (scope->all_functions && samples) ||
-            (scope->symbol && scope->symbol_matches(function, scope->symbol))) {
-            task.depth = depth_for_samples(samples);
-            task.annotated = true;
-        }
-        if (task.annotated || task.depth > DEPTH_CODE)
-            VECTOR_PUSH(tasks, task);
+    bool lines = scope->lines || (scope->tree && conclusion->summary->has_stacks);
+    for (size_t i = 0; i < conclusion->task_count; i++) {
+        struct task *task = &conclusion->tasks[i];
+        task->depth = MAX(task->depth, lines ? DEPTH_LINES : DEPTH_CODE);
+        if ((scope->all_functions && task->samples) ||
+            (scope->symbol && scope->symbol_matches(task->function, scope->symbol)))
+            ask(task, DEPTH_TYPES);
+    }
+}
+
+static bool is_about_memory(const struct finding *finding)
+{
+    return finding->verdict == VERDICT_LOAD_MISS || finding->verdict == VERDICT_LOAD_CHAIN ||
+           finding->verdict == VERDICT_LOAD || finding->verdict == VERDICT_STORE_MISS ||
+           finding->verdict == VERDICT_ATOMIC;
+}
+
+// A verdict needs only code. Debug information is read where its lines or names will be shown.
+static void ask_for_shown(struct conclusion *conclusion)
+{
+    const struct summary *summary = conclusion->summary;
+    for (size_t i = 0; i < MIN(summary->finding_count, BRIEF_FINDINGS); i++) {
+        const struct ranked_finding *ranked = &summary->findings[i];
+        if (i == 0 || ranked->percent >= BRIEF_FINDING_PERCENT)
+            ask(task_of(conclusion, &ranked->annotation->function),
+                is_about_memory(ranked->finding) ? DEPTH_TYPES : DEPTH_SOURCE);
+    }
+    for (size_t i = 0; i < MIN(summary->function_count, BRIEF_FUNCTIONS); i++) {
+        const struct annotation *annotation = summary->functions[i].annotation;
+        if (annotation && annotation->finding_count && is_about_memory(annotation->findings))
+            ask(task_of(conclusion, &annotation->function), DEPTH_TYPES);
     }
 }
 
 const struct summary *conclude(struct resolver *resolver, const struct breakdown *breakdown,
                                const struct report_scope *scope)
 {
-    const struct summary *summary = summary_create(breakdown, NULL, 0);
-    bool estimated = shows_estimate(summary);
-    struct report_scope needed = *scope;
-    needed.tree = scope->lines || (scope->tree && summary->has_stacks);
-    task_list tasks = {0};
-    struct map heavy = {0};
-    if (estimated) {
-        plan(breakdown, &(struct report_scope){0}, &heavy, true, &tasks);
-        shared_release(summary);
-        summary = summarize(resolver, breakdown, &tasks);
+    struct conclusion conclusion = {.resolver = resolver,
+                                    .breakdown = breakdown,
+                                    .summary = summary_create(breakdown, NULL, 0)};
+    const struct sampled_function *functions =
+        breakdown_functions(breakdown, &conclusion.task_count);
+    conclusion.tasks = memory_allocate(conclusion.task_count, sizeof *conclusion.tasks);
+    // An estimated event has weight only in annotated functions, so it needs all of them.
+    bool estimated = shows_estimate(conclusion.summary);
+    for (size_t i = 0; i < conclusion.task_count; i++) {
+        uint64_t samples = functions[i].self.samples;
+        conclusion.tasks[i] = (struct task){.function = functions[i].function,
+                                            .samples = samples,
+                                            .annotated = estimated && samples};
+        map_insert(&conclusion.task_by_key, functions[i].function->id.key, NULL)->pointer =
+            &conclusion.tasks[i];
     }
-    if (!scope->counts_only)
-        find_heavy(summary, &heavy);
-    plan(breakdown, &needed, &heavy, estimated, &tasks);
-    shared_release(summary);
-    summary = summarize(resolver, breakdown, &tasks);
-    map_deinit(&heavy);
-    VECTOR_DEINIT(&tasks);
-    return summary;
+    if (estimated)
+        summarize(&conclusion);
+    ask_for_scope(&conclusion, scope);
+    if (scope->brief) {
+        ask_for_heavy(&conclusion, BRIEF_FUNCTIONS, DEPTH_CODE);
+        summarize(&conclusion);
+        ask_for_shown(&conclusion);
+    } else if (!scope->counts_only) {
+        ask_for_heavy(&conclusion, SIZE_MAX, DEPTH_TYPES);
+    }
+    summarize(&conclusion);
+
+    for (size_t i = 0; i < conclusion.task_count; i++)
+        shared_release(conclusion.tasks[i].annotation);
+    free(conclusion.tasks);
+    map_deinit(&conclusion.task_by_key);
+    return conclusion.summary;
 }

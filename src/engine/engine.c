@@ -70,12 +70,14 @@ struct engine *engine_create(const struct engine_options *options, struct error 
     engine->options = options;
     engine->recorder = recorder;
     exchange_init(&engine->exchange);
-    if (!source_init(&engine->source, options, error)) {
+    source_init(&engine->source, options);
+    engine->resolver = resolver_create(engine->source.catalog, &engine->exchange.analyst);
+    engine->loans.resolver = engine->resolver;
+    engine->source.resolver = options->counts_only ? NULL : engine->resolver;
+    if (!source_open(&engine->source, options, error)) {
         engine_destroy(engine);
         return NULL;
     }
-    engine->resolver = resolver_create(engine->source.catalog, &engine->exchange.analyst);
-    engine->loans.resolver = engine->resolver;
     engine->exchange.sampling_ended = options->file != NULL;
     // A comparison's first screen needs every line, or it shows changes that are not there.
     if (options->before)
@@ -92,8 +94,7 @@ void engine_destroy(struct engine *engine)
     if (engine->recorder)
         recorder_finish(engine->recorder, NULL);
     debug_loans_deinit(&engine->loans);
-    if (engine->resolver)
-        resolver_destroy(engine->resolver);
+    resolver_destroy(engine->resolver);
     exchange_deinit(&engine->exchange);
     source_deinit(&engine->source);
     free(engine);

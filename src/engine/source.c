@@ -7,7 +7,10 @@
 #include "whystall/shared.h"
 #include "whystall/system.h"
 
+#include <stdlib.h>
 #include <string.h>
+
+enum { READ_AHEAD_SAMPLES = 4000, READ_AHEAD_PERCENT = 3 };
 
 static bool attach(struct source *source, const struct engine_options *options, struct error *error)
 {
@@ -44,6 +47,23 @@ static bool read_recording(struct source *source, const char *path, struct error
     return recording_read(path, sink, &source->run, &source->warning, error);
 }
 
+// Opening a module's debug information takes about as long as reading the rest of the file.
+static void read_ahead(struct source *source)
+{
+    const struct snapshot *snapshot = profile_snapshot(source->intake.profile, 0);
+    uint64_t *samples = memory_allocate(snapshot->function_count, sizeof *samples);
+    for (size_t i = 0; i < snapshot->cell_count; i++) {
+        const struct cell *cell = &snapshot->cells[i];
+        const struct location *leaf = &snapshot->locations[snapshot->frames[cell->frame].location];
+        samples[leaf->function] += cell->total.samples;
+    }
+    for (size_t i = 0; i < snapshot->function_count; i++)
+        if (samples[i] * 100 >= READ_AHEAD_SAMPLES * READ_AHEAD_PERCENT)
+            resolver_prepare(source->resolver, &snapshot->functions[i], DEPTH_SOURCE);
+    free(samples);
+    shared_release(snapshot);
+}
+
 // The architecture, which modules need, is known only once the file's header has been read.
 static void add_perf_record(void *context, const struct record *record)
 {
@@ -51,6 +71,9 @@ static void add_perf_record(void *context, const struct record *record)
     source->run.status = TARGET_RECORDED;
     catalog_start(source->catalog, source->run.machine.architecture);
     intake_accept(&source->intake, record);
+    if (source->intake.sample_count == READ_AHEAD_SAMPLES && record->type == RECORD_SAMPLE &&
+        source->resolver)
+        read_ahead(source);
 }
 
 static bool read_perf_data(struct source *source, const char *path, struct error *error)
@@ -77,9 +100,13 @@ static bool read_file(struct source *source, const char *path, struct error *err
     return true;
 }
 
-bool source_init(struct source *source, const struct engine_options *options, struct error *error)
+void source_init(struct source *source, const struct engine_options *options)
 {
     *source = (struct source){.catalog = catalog_create(&options->paths, !options->file)};
+}
+
+bool source_open(struct source *source, const struct engine_options *options, struct error *error)
+{
     const struct capture_options *wanted = &options->capture;
     if (!(options->file ? read_file(source, options->file, error) : attach(source, options, error)))
         return false;

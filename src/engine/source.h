@@ -3,20 +3,23 @@
 #pragma once
 
 #include "intake.h"
+#include "resolver.h"
 
 #include "whystall/engine.h"
 
 struct source {
     struct catalog *catalog;
-    struct capture *capture; // NULL for a file
+    struct resolver *resolver; // Reads ahead while a file is being read, if it is not NULL
+    struct capture *capture;   // NULL for a file
     struct intake intake;
     struct run run;
     struct filter filter; // Only its events are set here
     struct error warning;
 };
 
-// Deinit also after a failure.
-bool source_init(struct source *source, const struct engine_options *options, struct error *error);
+void source_init(struct source *source, const struct engine_options *options);
+// Attaches, or reads the file.
+bool source_open(struct source *source, const struct engine_options *options, struct error *error);
 void source_deinit(struct source *source);
 
 bool source_select_events(struct source *source, const char *const *names, size_t count,

@@ -146,6 +146,7 @@ void fold_now(struct profile *profile)
     arena_deinit(&arena);
     tables_deinit(&old);
     fold_init(profile);
+    profile->shortcut_salt++;
 }
 
 void fold_init(struct profile *profile)

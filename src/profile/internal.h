@@ -7,6 +7,14 @@
 
 #include "whystall/profile.h"
 
+// Remembers where a sample without a stack was counted, for the next one that is just like it.
+struct shortcut {
+    uint64_t key;
+    uint32_t tally, location;
+};
+
+enum { SHORTCUTS = 1 << 14 };
+
 struct profile {
     struct symbolizer symbolizer;
     enum history history;
@@ -14,6 +22,9 @@ struct profile {
     struct timeline timeline;
     struct tables tables;
     struct evidence_keeper evidence;
+
+    struct shortcut shortcuts[SHORTCUTS];
+    uint64_t shortcut_salt; // Changes with anything that could outdate them
 
     struct map spaces; // By PID
     struct space *last_space;

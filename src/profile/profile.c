@@ -69,12 +69,17 @@ static uint32_t add_stack(struct profile *profile, const struct record *record,
     return tables_put_frame(&profile->tables, caller, leaf);
 }
 
-struct kept_sample *profile_add_sample(struct profile *profile, const struct record *record,
-                                       const struct call_stack *stack)
+static struct shortcut find_place(struct profile *profile, const struct record *record,
+                                  const struct call_stack *stack)
 {
     const struct sample *sample = &record->sample;
     struct tables *tables = &profile->tables;
-    profile_advance(profile, record->time);
+    uint64_t who = (uint64_t)(uint32_t)record->tid << 8 | (uint64_t)sample->stream << 2 |
+                   (uint64_t)sample->exact << 1 | sample->in_kernel;
+    uint64_t key = hash_combine(hash_combine(profile->shortcut_salt, who), sample->ip);
+    struct shortcut *shortcut = &profile->shortcuts[key % SHORTCUTS];
+    if (!stack && shortcut->key == key)
+        return *shortcut;
     fold_if_full(profile);
     uint32_t thread = tasks_thread(profile, record);
     uint32_t leaf = places_location(profile, record, sample->ip, sample->in_kernel);
@@ -83,6 +88,22 @@ struct kept_sample *profile_add_sample(struct profile *profile, const struct rec
                                              .thread = thread,
                                              .stream = sample->stream,
                                              .exact = sample->exact});
+    struct shortcut place = {key, (uint32_t)(tally - tables->tallies.items), leaf};
+    // JIT code can change with no record to say so.
+    const struct image *image = &tables->images.items[tables->locations.items[leaf].image];
+    if (!stack && image->mapping.kind != MAPPING_ANONYMOUS)
+        *shortcut = place;
+    return place;
+}
+
+struct kept_sample *profile_add_sample(struct profile *profile, const struct record *record,
+                                       const struct call_stack *stack)
+{
+    const struct sample *sample = &record->sample;
+    struct tables *tables = &profile->tables;
+    profile_advance(profile, record->time);
+    struct shortcut place = find_place(profile, record, stack);
+    struct tally *tally = &tables->tallies.items[place.tally];
     struct count count = {1, sample->period};
     count_add(&tally->total, count);
     tally_note(tally, timeline_bucket(&profile->timeline, record->time), count);
@@ -91,7 +112,7 @@ struct kept_sample *profile_add_sample(struct profile *profile, const struct rec
     space->last_seen = profile->latest;
     struct kept_sample *kept = evidence_offer(&profile->evidence, record);
     if (kept) {
-        const struct location *location = &tables->locations.items[leaf];
+        const struct location *location = &tables->locations.items[place.location];
         kept->image = tables->images.items[location->image].key;
         kept->file_offset = location->file_offset;
         kept->version = location->version;

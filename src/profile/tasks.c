@@ -189,6 +189,7 @@ void profile_note(struct profile *profile, const struct record *record)
 {
     profile_advance(profile, record->time);
     fold_if_full(profile);
+    profile->shortcut_salt++;
     if (record->type == RECORD_MAPPING && record->mapping.kind == MAPPING_KERNEL)
         places_note_kernel(profile, &record->mapping);
     else if (record->type == RECORD_MAPPING)
