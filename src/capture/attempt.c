@@ -29,7 +29,7 @@ static const char *try_part(struct attempt *attempt, struct plan_part part, uint
 }
 
 struct plan_part attempt_part(const struct attempt *attempt, const struct pmu *core,
-                                     struct encoding encoding, uint8_t precision)
+                              struct encoding encoding, uint8_t precision)
 {
     bool generic = encoding.type == PERF_TYPE_HARDWARE || encoding.type == PERF_TYPE_HW_CACHE;
     if (generic && attempt->planner->cores.count > 1)
@@ -44,8 +44,7 @@ struct plan_part attempt_part(const struct attempt *attempt, const struct pmu *c
 }
 
 // Some virtual machines open a counter that then stays at zero.
-const char *try_counter(struct attempt *attempt, struct plan_part part,
-                               struct encoding witness)
+const char *try_counter(struct attempt *attempt, struct plan_part part, struct encoding witness)
 {
     const char *reason = try_part(attempt, part, 0);
     if (reason || !probe_never_counts(attempt->plan, witness))
@@ -56,7 +55,7 @@ const char *try_counter(struct attempt *attempt, struct plan_part part,
 
 // Nothing is known to cause an arbitrary event, so the cycle counter answers for it.
 const char *try_other_counter(struct attempt *attempt, const struct pmu *core,
-                                     struct encoding encoding)
+                              struct encoding encoding)
 {
     struct plan_part part = attempt_part(attempt, core, encoding, SHARED_PRECISION);
     struct encoding cycles = {PERF_TYPE_HARDWARE, {PERF_COUNT_HW_CPU_CYCLES}};
@@ -86,8 +85,7 @@ const char *try_ibs(struct attempt *attempt, const struct pmu *ibs, const char *
     return NULL;
 }
 
-const char *try_load_latency(struct attempt *attempt, const struct pmu *core,
-                                    const char *terms)
+const char *try_load_latency(struct attempt *attempt, const struct pmu *core, const char *terms)
 {
     struct encoding encoding;
     struct error unused;
@@ -121,4 +119,3 @@ const char *try_software(struct attempt *attempt, const struct named_event *name
                              .cpus = host_cpus()};
     return try_part(attempt, part, 0);
 }
-

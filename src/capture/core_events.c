@@ -68,10 +68,14 @@ static const struct core_event zen4[] = {
 
 // The architecture fixes these numbers. A core that lacks an event leaves its counter at zero.
 static const struct core_event arm[] = {
-    {EVENT_L1_MISS, 0x42, "l1d_cache_refill_rd", false},     {EVENT_L1_MISS, 0x03, "l1d_cache_refill", false},
-    {EVENT_L2_MISS, 0x52, "l2d_cache_refill_rd", false},     {EVENT_L2_MISS, 0x17, "l2d_cache_refill", false},
-    {EVENT_LLC_MISS, 0x37, "ll_cache_miss_rd", false},       {EVENT_DTLB_MISS, 0x34, "dtlb_walk", false},
-    {EVENT_BRANCH_MISS, 0x22, "br_mis_pred_retired", false}, {0},
+    {EVENT_L1_MISS, 0x42, "l1d_cache_refill_rd", false},
+    {EVENT_L1_MISS, 0x03, "l1d_cache_refill", false},
+    {EVENT_L2_MISS, 0x52, "l2d_cache_refill_rd", false},
+    {EVENT_L2_MISS, 0x17, "l2d_cache_refill", false},
+    {EVENT_LLC_MISS, 0x37, "ll_cache_miss_rd", false},
+    {EVENT_DTLB_MISS, 0x34, "dtlb_walk", false},
+    {EVENT_BRANCH_MISS, 0x22, "br_mis_pred_retired", false},
+    {0},
 };
 
 static const struct {

@@ -1,7 +1,7 @@
 #include "plan.h"
 
+#include <ctype.h>
 #include <string.h>
-#include <strings.h>
 
 #define HARDWARE(name)                                                                             \
     {                                                                                              \
@@ -66,15 +66,18 @@ const struct named_event named_events[] = {
 };
 
 // Case does not matter, and neither does a hyphen for an underscore.
+static bool is_same_letter(char a, char b)
+{
+    return tolower((unsigned char)a) == tolower((unsigned char)b) ||
+           (strchr("-_", a) && strchr("-_", b));
+}
+
 static bool is_spelled(const char *name, const char *spelling, size_t length)
 {
-    if (strlen(name) != length)
-        return false;
-    for (size_t i = 0; i < length; i++)
-        if (strncasecmp(&name[i], &spelling[i], 1) != 0 &&
-            !(strchr("-_", name[i]) && strchr("-_", spelling[i])))
-            return false;
-    return true;
+    size_t same = 0;
+    while (same < length && name[same] && is_same_letter(name[same], spelling[same]))
+        same++;
+    return same == length && !name[same];
 }
 
 const struct named_event *named_event_find(const char *name)
@@ -88,4 +91,35 @@ const struct named_event *named_event_find(const char *name)
                 return event;
     }
     return NULL;
+}
+
+// How many letters must be added, dropped or changed. `b` is shorter than an event's name may be.
+static size_t edit_distance(const char *a, const char *b)
+{
+    size_t row[EVENT_NAME_SIZE] = {0}, length = strlen(b);
+    for (size_t j = 0; j <= length; j++)
+        row[j] = j;
+    for (; *a; a++) {
+        size_t diagonal = row[0]++;
+        for (size_t j = 1; j <= length; j++) {
+            size_t changed = diagonal + !is_same_letter(*a, b[j - 1]);
+            diagonal = row[j];
+            row[j] = MIN(changed, 1 + MIN(row[j], row[j - 1]));
+        }
+    }
+    return row[length];
+}
+
+const struct named_event *named_event_nearest(const char *name)
+{
+    const struct named_event *nearest = NULL;
+    size_t least = strlen(name) / 3 + 1;
+    for (const struct named_event *event = named_events; event->name; event++) {
+        size_t distance = edit_distance(name, event->name);
+        if (distance < least) {
+            least = distance;
+            nearest = event;
+        }
+    }
+    return nearest;
 }

@@ -110,6 +110,14 @@ static bool try_sysfs_name(struct attempt *attempt, const char **reason)
     return known;
 }
 
+static bool refuse_name(const struct attempt *attempt, struct error *error)
+{
+    const struct named_event *nearest = named_event_nearest(attempt->name);
+    error_set_usage(error, LIST_REMEDY, "There is no event called %s",
+                    attempt->plan->event.requested);
+    return nearest && error_set_remedy(error, "Did you mean %s? " LIST_REMEDY, nearest->name);
+}
+
 bool try_native(struct attempt *attempt, const char **reason, struct error *error)
 {
     const struct core_pmus *cores = &attempt->planner->cores;
@@ -119,8 +127,7 @@ bool try_native(struct attempt *attempt, const char **reason, struct error *erro
         return true;
     struct encoding encoding;
     if (!parse_raw(attempt->name, &encoding) && !libpfm_encode(attempt->name, &encoding))
-        return error_set_usage(error, LIST_REMEDY, "There is no event called %s",
-                               attempt->plan->event.requested);
+        return refuse_name(attempt, error);
     if (encoding.type == PERF_TYPE_SOFTWARE || encoding.type == PERF_TYPE_TRACEPOINT) {
         struct named_event other = {.name = attempt->plan->event.requested, .generic = encoding};
         *reason = try_software(attempt, &other);
@@ -131,4 +138,3 @@ bool try_native(struct attempt *attempt, const char **reason, struct error *erro
     note_other_cores(attempt, &cores->items[0]);
     return true;
 }
-

@@ -44,3 +44,5 @@ struct named_event {
 // Ends with a zeroed entry.
 extern const struct named_event named_events[];
 const struct named_event *named_event_find(const char *name);
+// The one that `name` is likely a misspelling of, or NULL.
+const struct named_event *named_event_nearest(const char *name);

@@ -105,7 +105,8 @@ static void sweep(struct roster *roster, uint64_t time)
     roster->next_sweep = time + AFTERLIFE;
 }
 
-// The lost records may have told of new code. This waits while losses go on, as it adds to the load.
+// The lost records may have told of new code. This waits while losses go on, as it adds to the
+// load.
 static void refresh_if_stale(struct roster *roster, uint64_t time)
 {
     if (!roster->stale || time < roster->next_refresh)

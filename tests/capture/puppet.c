@@ -92,8 +92,9 @@ static int32_t await_answer(const struct puppet *puppet)
 struct puppet puppet_start(void)
 {
     int ends[2];
-    struct puppet puppet = {.pages = mmap(NULL, PUPPET_FAULTS * page_bytes(), PROT_READ | PROT_WRITE,
-                                          MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)};
+    struct puppet puppet = {.pages =
+                                mmap(NULL, PUPPET_FAULTS * page_bytes(), PROT_READ | PROT_WRITE,
+                                     MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)};
     madvise(puppet.pages, PUPPET_FAULTS * page_bytes(), MADV_NOHUGEPAGE);
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0 || (puppet.pid = fork()) < 0)
         abort();

@@ -73,7 +73,11 @@ TEST(without_counters_time_stands_in)
     expect_failure("r08d1", false, "no hardware counters");
     expect_failure("cpu/event=0xd1/", false, "no hardware counters");
     expect_failure("l1_mis", true, "no event called l1_mis");
+    assert_contains(error.remedy, "Did you mean l1_miss?");
+    expect_failure("cylces:u", true, "no event called cylces:u");
+    assert_contains(error.remedy, "Did you mean cycles?");
     expect_failure("", true, "no event called");
+    assert_null(strstr(error.remedy, "Did you mean"));
 }
 
 TEST(intel_from_skylake_on)

@@ -163,8 +163,8 @@ TEST(a_fixed_period_is_kept)
 
 static int opens_before_birth;
 
-static int open_and_give_birth(const struct perf_event_attr *attributes, int pid, int cpu, int group,
-                               unsigned long flags)
+static int open_and_give_birth(const struct perf_event_attr *attributes, int pid, int cpu,
+                               int group, unsigned long flags)
 {
     if (pid == puppet.pid && opens_before_birth-- == 0)
         puppet_order(&puppet, ORDER_THREAD);

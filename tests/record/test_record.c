@@ -164,7 +164,8 @@ TEST(the_queue_orders_by_time_then_arrival)
     for (uint64_t round = 0; round < ROUNDS; round++) {
         for (int i = 0; i < EACH; i++) {
             uint64_t time = round * SPAN + 1 + next_seeded(&seed) % (2 * SPAN);
-            struct built bytes = BUILD(PERF_RECORD_SAMPLE, 0, ++arrival, 0, time);
+            arrival++;
+            struct built bytes = BUILD(PERF_RECORD_SAMPLE, 0, arrival, 0, time);
             record_queue_push(source, &plain, bytes.words, bytes.size);
         }
         record_queue_take(queue, source);

@@ -21,23 +21,44 @@ static long used_milliseconds(void)
     return used.tv_sec * 1000 + used.tv_nsec / 1000000;
 }
 
-#define SPINNER(name, milliseconds)                                                                \
-    __attribute__((noinline)) void *name(void *unused)                                             \
-    {                                                                                              \
-        for (long end = used_milliseconds() + (milliseconds); used_milliseconds() < end;)          \
-            for (volatile int i = 0; i < 100000; i++)                                              \
-                continue;                                                                          \
-        return unused;                                                                             \
-    }
+static inline __attribute__((always_inline)) void *spin(void *result, long milliseconds)
+{
+    for (long end = used_milliseconds() + milliseconds; used_milliseconds() < end;)
+        for (volatile int i = 0; i < 100000; i++)
+            continue;
+    return result;
+}
 
 #ifdef LIBRARY
-SPINNER(in_library, 100)
+void *in_library(void *unused)
+{
+    return spin(unused, 100);
+}
 #else
-SPINNER(in_thread, 100)
-SPINNER(in_child, 100)
-SPINNER(after_exec, 100)
-SPINNER(in_brief_thread, 1)
-SPINNER(in_main, 50)
+__attribute__((noinline)) void *in_thread(void *unused)
+{
+    return spin(unused, 100);
+}
+
+__attribute__((noinline)) void *in_child(void *unused)
+{
+    return spin(unused, 100);
+}
+
+__attribute__((noinline)) void *after_exec(void *unused)
+{
+    return spin(unused, 100);
+}
+
+__attribute__((noinline)) void *in_brief_thread(void *unused)
+{
+    return spin(unused, 1);
+}
+
+__attribute__((noinline)) void *in_main(void *unused)
+{
+    return spin(unused, 50);
+}
 
 static void run_thread(void *(*function)(void *))
 {
