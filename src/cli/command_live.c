@@ -4,6 +4,15 @@
 #include "whystall/shared.h"
 #include "whystall/tui.h"
 
+#include <signal.h>
+
+// A hang-up often comes twice, and the second must not cut the clean-up short. Unlike SIG_IGN, a
+// handler is not passed on to a launched command.
+static void outlast_hang_up(int number)
+{
+    (void)number;
+}
+
 static bool run_view(struct subject *subject, struct options *options,
                      const struct tui_options *tui, struct error *error)
 {
@@ -15,6 +24,7 @@ static bool run_view(struct subject *subject, struct options *options,
             return true;
         subject_set_process(subject, pid);
     }
+    signal(SIGHUP, outlast_hang_up);
     subject->engine.interactive = true;
     subject->engine.capture.target.output = OUTPUT_KEPT;
     struct engine *engine = subject_start(subject, options, error);

@@ -1,6 +1,8 @@
 // Reads $XDG_CONFIG_HOME/whystall/config.ini.
 #include "values.h"
 
+#include "whystall/system.h"
+
 #include <errno.h>
 #include <ini.h>
 #include <string.h>
@@ -10,10 +12,12 @@
 #define KEYS                                                                                       \
     "theme, syntax, mouse, event, frequency, call-graph, source-dir, source-map and debug-dir"
 
+enum { LONGEST_FILE = 1 << 20 };
+
 struct reading {
     struct options *options;
     const char *path;
-    FILE *file;
+    const char *rest, *end;
     int line, failed_line;
     struct error *error;
 };
@@ -95,17 +99,16 @@ static int accept_pair(void *context, const char *section, const char *key, cons
 static char *read_line(char *line, int size, void *context)
 {
     struct reading *reading = context;
-    if (reading->failed_line || !fgets(line, size, reading->file))
+    if (reading->failed_line || reading->rest == reading->end)
         return NULL;
     reading->line++;
-    if (!strchr(line, '\n') && !feof(reading->file)) {
+    if (!text_take_typed_line(&reading->rest, line, (size_t)size) ||
+        (!*reading->rest && reading->rest != reading->end)) {
         reading->failed_line = reading->line;
         error_set(reading->error, "Save the file as UTF-8 text, with shorter lines.",
                   "The line is too long, or is not text");
         return NULL;
     }
-    size_t indent = strspn(line, " \t");
-    memmove(line, line + indent, strlen(line + indent) + 1);
     for (char *hash = line; (hash = strchr(hash, '#')); hash++)
         if (hash > line && strchr(" \t", hash[-1]))
             *hash = ';';
@@ -127,12 +130,13 @@ bool options_read_configuration(struct options *options, struct error *error)
     // Under sudo or setpriv the home may be another user's, which then holds nothing of ours.
     if (!reading.path || access(reading.path, F_OK))
         return true;
-    reading.file = fopen(reading.path, "re");
+    struct text contents = {0};
+    int cause = system_read_file(reading.path, LONGEST_FILE, &contents) ? 0 : errno;
+    reading.rest = text_string(&contents);
+    reading.end = reading.rest + contents.length;
     ini_max_line = 4096;
-    int bad_line = reading.file ? ini_parse_stream(read_line, &reading, accept_pair, &reading) : 0;
-    int cause = !reading.file || ferror(reading.file) ? errno : 0;
-    if (reading.file)
-        fclose(reading.file);
+    int bad_line = cause ? 0 : ini_parse_stream(read_line, &reading, accept_pair, &reading);
+    text_deinit(&contents);
     if (cause)
         return error_set(error, "Make it a readable file, or remove it.", "Cannot read %s: %s",
                          reading.path, strerror(cause));

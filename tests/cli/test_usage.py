@@ -72,7 +72,7 @@ class Usage(Case):
                 self.refused("report -- true", 2, "config.ini, line 2", part)
 
     def test_the_configuration_sets_defaults_as_people_type_it(self):
-        self.configure(b'\xef\xbb\xbf# mine\r\nEvent = "l1_miss" # why\r\n  syntax: Intel\r\n')
+        self.configure(b'\xef\xbb\xbf# mine\rEvent = "l1_miss" # why\r\n  syntax: Intel\r\n')
         target = self.start(self.build(WORKLOADS / "hash_mix.c"))
         self.assertEqual(self.report("--", "true")["event"]["requested"], "l1_miss")
         for flags, is_att in (((), False), (("--syntax", "att"), True)):
