@@ -117,7 +117,8 @@ static void judge_counted_miss(const struct inquiry *inquiry, struct suspect *su
     const struct event *event = inquiry->input->event;
     if (!suspect->addresses.measured_levels && event->kind != EVENT_DTLB_MISS) {
         // The event proves a miss, whatever the footprint suggests.
-        if (level_of_event(event) || suspect->level <= (event->kind == EVENT_L2_MISS ? LEVEL_L2 : LEVEL_L1))
+        if (level_of_event(event) ||
+            suspect->level <= (event->kind == EVENT_L2_MISS ? LEVEL_L2 : LEVEL_L1))
             suspect->level = level_of_event(event);
     }
     suspect->remark = REMARK_NONE;

@@ -7,6 +7,7 @@
 struct prominence {
     uint64_t samples;
     double times_even; // Its weight, over what each copy would have if the weight were even
+    double off_turn;   // The share of it on copies that the usual turn of the loop passes by
 };
 
 void judge_access(const struct inquiry *inquiry, struct suspect *suspect,

@@ -36,22 +36,13 @@ static void add_touch(struct touches *touches, const struct kept_sample *sample,
     VECTOR_PUSH(touches, (struct touch){address, sample->time, sample->pid, sample->tid});
 }
 
-static bool is_copy(const struct cycle *cycle, uint32_t index)
-{
-    for (size_t i = 0; i < cycle->copy_count; i++) {
-        if (cycle->copies[i] == index)
-            return true;
-    }
-    return false;
-}
-
 // The next access is drawn from the same data, and in a chase it is all that the registers hold.
 static struct value next_address(struct replay *replay, const struct cycle *cycle, uint32_t index)
 {
     for (int position = 0; position < replay->end || replay_advance(replay, cycle->distances);
          position++) {
         if (replay_index(replay, position) == index ||
-            is_copy(cycle, replay_index(replay, position)))
+            cycle_has_copy(cycle, replay_index(replay, position)))
             return replay_address(replay, position);
     }
     return (struct value){0};
@@ -159,7 +150,8 @@ static bool is_shared(const struct touches *touches, uint32_t line_bytes)
     return handed_over * 4 > touches->count;
 }
 
-static double share_first_in_line(const struct touches *touches, int64_t stride, uint32_t line_bytes)
+static double share_first_in_line(const struct touches *touches, int64_t stride,
+                                  uint32_t line_bytes)
 {
     size_t first = 0;
     for (size_t i = 0; i < touches->count; i++) {

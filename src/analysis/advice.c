@@ -82,7 +82,7 @@ static const char *advice_for(const struct wording *wording)
     case VERDICT_ATOMIC:
         return "count in a local or per-thread variable, and publish the total once";
     case VERDICT_BRANCH:
-        return wording->culprit->flow == FLOW_BRANCH && wording->suspect->remark != REMARK_ENTRY
+        return wording->culprit->flow == FLOW_BRANCH
                    ? "compute both results and select one without branching, or sort the data by "
                      "the condition"
                    : "group the items by kind, so that the same target comes many times in a row";

@@ -27,8 +27,8 @@ bool operation_is_binary(enum operation operation)
 
 unsigned operation_size(const struct instruction *instruction)
 {
-    unsigned size = instruction->destination.kind ? instruction->destination.size
-                                                  : instruction->left.size;
+    unsigned size =
+        instruction->destination.kind ? instruction->destination.size : instruction->left.size;
     return size && size < 8 ? size : 8;
 }
 

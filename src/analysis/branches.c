@@ -1,18 +1,28 @@
 #include "branches.h"
 
 #include "access.h"
-#include "links.h"
+#include "outcomes.h"
 #include "timing.h"
 
-enum { MAX_BRANCHES = 8, LEAST_SAMPLES = 12 };
+enum { MAX_TRIED = 12, LEAST_SAMPLES = 12 };
 
 // Ten cycles of the fastest clock, lost on one turn in five. A branch that costs less is predicted.
 static const double LEAST_NANOSECONDS = 0.35;
+// A call and its return take time even when they are predicted.
+static const double LEAST_CALL_NANOSECONDS = 3;
+// A branch that takes another way less often than this is as good as constant.
+static const double LEAST_RARER_WAYS = 0.04;
 
-struct sides {
+// The weight that no operation explains, by block.
+struct idle_weight {
+    struct count start; // On its first instruction
+    uint64_t all;
+};
+
+struct candidate {
     uint32_t branch;
-    struct count all;
-    uint64_t heaviest[2];
+    struct count count;
+    bool one_sided; // The samples alone do not show that it varies
 };
 
 static bool is_choice(const struct instruction *instruction)
@@ -27,134 +37,192 @@ static uint32_t block_started(const struct code *code, const struct share *share
         return NO_INDEX;
     bool after_choice = !share->exact && is_choice(code_at(code, share->via));
     uint32_t index = after_choice ? share->landing : share->via;
-    if (code_block(code, index)->first == index)
-        return code->listing->block_of[index];
-    return NO_INDEX;
+    return code_block(code, index)->first == index ? code->listing->block_of[index] : NO_INDEX;
 }
 
-static struct count *weigh_starts(struct inquiry *inquiry, const struct suspects *suspects)
+static struct idle_weight *weigh_blocks(struct inquiry *inquiry, const struct suspects *suspects)
 {
-    struct count *starts = memory_allocate(inquiry->code.listing->block_count, sizeof *starts);
+    const struct listing *listing = inquiry->code.listing;
+    struct idle_weight *blocks = memory_allocate(listing->block_count, sizeof *blocks);
     for (size_t i = 0; i < inquiry->shares.count; i++) {
         const struct share *share = &inquiry->shares.items[i];
-        uint32_t block = block_started(&inquiry->code, share);
-        if (block != NO_INDEX && share_is_free(suspects, share))
-            count_add(&starts[block], share->count);
+        if (!share_is_free(suspects, share))
+            continue;
+        uint32_t started = block_started(&inquiry->code, share);
+        if (started != NO_INDEX)
+            count_add(&blocks[started].start, share->count);
+        blocks[started == NO_INDEX ? listing->block_of[share->culprit] : started].all +=
+            share->count.weight;
     }
-    return starts;
+    return blocks;
 }
 
-static struct sides weigh_sides(const struct block *block, const struct count *starts)
+// A block's instructions run equally often, so a start that outweighs the rest was waited for.
+static bool start_stands_out(const struct block *block, struct idle_weight weight)
 {
-    struct sides sides = {.branch = block_last(block)};
+    return ratio(weight.start.weight, weight.all) >= MIN(0.75, 2.5 / block->count);
+}
+
+static struct candidate weigh_ways(const struct code *code, const struct block *block,
+                                   const struct idle_weight *weights)
+{
+    struct candidate candidate = {.branch = block_last(block)};
+    uint64_t heaviest = 0, standing_out = 0, only_from_here = 0;
     for (uint32_t i = 0; i < block->successor_count; i++) {
-        struct count start = starts[block->successors[i]];
-        count_add(&sides.all, start);
-        sides.heaviest[1] = MAX(sides.heaviest[1], MIN(sides.heaviest[0], start.weight));
-        sides.heaviest[0] = MAX(sides.heaviest[0], start.weight);
+        const struct block *way = &code->listing->blocks[block->successors[i]];
+        struct idle_weight weight = weights[block->successors[i]];
+        count_add(&candidate.count, weight.start);
+        heaviest = MAX(heaviest, weight.start.weight);
+        if (start_stands_out(way, weight)) {
+            standing_out += weight.start.weight;
+            only_from_here += way->predecessor_count == 1 ? weight.start.weight : 0;
+        }
     }
-    return sides;
+    struct extent around = code_surroundings(code, candidate.branch);
+    double share = ratio(candidate.count.weight, around.weight);
+    candidate.one_sided = ratio(heaviest, candidate.count.weight) > 0.88;
+    bool marked = share * around.instructions >= 1.5 * block->successor_count || share >= 0.4 ||
+                  ratio(standing_out, around.weight) >= 0.2;
+    if (candidate.one_sided)
+        marked = ratio(only_from_here, around.weight) >= 0.1;
+    if (!marked || share < 0.04)
+        candidate.count = (struct count){0};
+    return candidate;
 }
 
-static bool looks_mispredicted(const struct code *code, const struct sides *sides)
+// Where an indirect call lands is in another function. Here it shows only by the wait for its
+// target, which an empty pipeline no longer hides.
+static struct candidate weigh_call(const struct inquiry *inquiry, const struct suspects *suspects,
+                                   uint32_t call)
 {
-    struct extent around = code_surroundings(code, sides->branch);
-    double share = ratio(sides->all.weight, around.weight);
-    double ways = code_block(code, sides->branch)->successor_count;
-    return sides->all.samples >= LEAST_SAMPLES && share >= 0.04 &&
-           (share * around.instructions >= 1.5 * ways || share >= 0.4) &&
-           ratio(sides->heaviest[0], sides->all.weight) <= 0.88;
+    struct candidate candidate = {.branch = call, .one_sided = true};
+    struct slice target = slice_behind(&inquiry->code, call);
+    for (size_t i = 0; i < inquiry->shares.count; i++) {
+        const struct share *share = &inquiry->shares.items[i];
+        if (share_is_free(suspects, share) && slice_holds(&target, share->culprit))
+            count_add(&candidate.count, share->count);
+    }
+    if (ratio(candidate.count.weight, code_surroundings(&inquiry->code, call).weight) < 0.4)
+        candidate.count = (struct count){0};
+    return candidate;
 }
 
-static struct sides heaviest_branch(struct inquiry *inquiry, const struct suspects *suspects,
-                                    const struct map *tried)
+static struct candidate heaviest_candidate(struct inquiry *inquiry, const struct suspects *suspects,
+                                           const struct map *tried)
 {
     const struct code *code = &inquiry->code;
-    struct count *starts = weigh_starts(inquiry, suspects);
-    struct sides best = {.branch = NO_INDEX};
+    struct idle_weight *weights = weigh_blocks(inquiry, suspects);
+    struct candidate best = {.branch = NO_INDEX};
     double best_score = 0;
     for (size_t i = 0; i < code->listing->block_count; i++) {
         const struct block *block = &code->listing->blocks[i];
-        if (!is_choice(code_at(code, block_last(block))) || map_find(tried, block_last(block)))
-            continue;
-        struct sides sides = weigh_sides(block, starts);
-        // Of jumps that share their targets, the one that is itself sampled most is the likeliest.
-        double score = (double)(sides.all.weight - sides.heaviest[0]) *
-                       (1 + ratio(code->block_samples[i], inquiry->total.samples));
-        if (score > best_score && looks_mispredicted(code, &sides)) {
-            best = sides;
-            best_score = score;
+        bool hot = ratio(weights[i].all, inquiry->total.weight) >= 0.1;
+        for (uint32_t j = hot ? block->first : block_last(block); j <= block_last(block); j++) {
+            struct candidate candidate = {0};
+            if (is_choice(code_at(code, j)))
+                candidate = weigh_ways(code, block, weights);
+            else if (hot && code_at(code, j)->flow == FLOW_INDIRECT_CALL)
+                candidate = weigh_call(inquiry, suspects, j);
+            // Of jumps that share their targets, the one that is sampled most is the likeliest.
+            double score = (double)candidate.count.weight * (candidate.one_sided ? 0.5 : 1) *
+                           (1 + ratio(code->block_samples[i], inquiry->total.samples));
+            if (candidate.count.samples >= LEAST_SAMPLES && score > best_score &&
+                !map_find(tried, j)) {
+                best = candidate;
+                best_score = score;
+            }
         }
     }
-    free(starts);
+    free(weights);
     return best;
 }
 
 static bool follows(const struct code *code, uint32_t branch, const struct share *share)
 {
     const struct block *block = code_block(code, branch);
-    uint32_t started = block_started(code, share);
-    for (uint32_t i = 0; i < block->successor_count; i++) {
+    uint32_t started = is_choice(code_at(code, branch)) ? block_started(code, share) : NO_INDEX;
+    for (uint32_t i = 0; i < block->successor_count && started != NO_INDEX; i++) {
         if (block->successors[i] == started)
             return true;
     }
     return false;
 }
 
-static double time_per_turn(struct inquiry *inquiry, struct suspect *suspect)
+// Until its condition is ready, a misprediction is not even found, so the work on the condition
+// is part of the price.
+static bool pays_for(const struct code *code, const struct slice *condition,
+                     const struct share *share)
+{
+    return follows(code, condition->items[0], share) || slice_holds(condition, share->culprit);
+}
+
+static void study_turns(struct inquiry *inquiry, struct suspect *suspect,
+                        const struct slice *condition)
 {
     const struct share *heaviest = NULL;
     for (size_t i = 0; i < inquiry->shares.count; i++) {
         const struct share *share = &inquiry->shares.items[i];
-        if (follows(&inquiry->code, suspect->leader, share) &&
+        if (pays_for(&inquiry->code, condition, share) &&
             (!heaviest || share->count.weight > heaviest->count.weight))
             heaviest = share;
     }
     if (!heaviest)
-        return 0;
+        return;
     suspect->cycle = study_cycle(inquiry, suspect->leader, heaviest);
-    return time_per_execution(inquiry, &suspect->cycle);
+    suspect->ns_per_execution = time_per_execution(inquiry, &suspect->cycle);
 }
 
-// Until its condition is ready, a misprediction is not even found, so the work on the condition
-// is part of the price.
-static void claim(struct inquiry *inquiry, const struct suspects *suspects, uint32_t number)
+static void claim(struct inquiry *inquiry, const struct suspects *suspects, uint32_t branch)
 {
-    uint32_t branch = suspects->items[number].leader;
     struct slice condition = slice_behind(&inquiry->code, branch);
     for (size_t i = 0; i < inquiry->shares.count; i++) {
         struct share *share = &inquiry->shares.items[i];
-        if (share_is_free(suspects, share) &&
-            (follows(&inquiry->code, branch, share) || slice_holds(&condition, share->culprit))) {
+        if (share_is_free(suspects, share) && pays_for(&inquiry->code, &condition, share)) {
             share->culprit = branch;
-            share->suspect = number;
+            share->suspect = (uint32_t)suspects->count - 1;
         }
     }
+}
+
+static void try_candidate(struct inquiry *inquiry, struct suspects *suspects,
+                          struct candidate candidate)
+{
+    const struct code *code = &inquiry->code;
+    struct slice condition = slice_behind(code, candidate.branch);
+    double rarer_ways = share_of_rarer_ways(inquiry, candidate.branch, &condition);
+    if (rarer_ways < LEAST_RARER_WAYS && (rarer_ways >= 0 || candidate.one_sided))
+        return;
+    struct suspect suspect = {
+        .verdict = VERDICT_BRANCH,
+        .leader = candidate.branch,
+        .rarer_ways = MAX(rarer_ways, 0),
+        .loop_share =
+            ratio(candidate.count.weight, code_surroundings(code, candidate.branch).weight),
+    };
+    study_turns(inquiry, &suspect, &condition);
+    bool is_call = instruction_is_call(code_at(code, candidate.branch));
+    double price = suspect.ns_per_execution *
+                   (is_call ? 1 : suspect.loop_share * (double)suspect.cycle.copy_count);
+    if (price > 0 && price < (is_call ? LEAST_CALL_NANOSECONDS : LEAST_NANOSECONDS))
+        return;
+    bool strong = price > 0 || (!candidate.one_sided && suspect.loop_share >= 0.25);
+    suspect.confidence = MIN(confidence_of_samples(candidate.count.samples),
+                             strong ? CONFIDENCE_MEDIUM : CONFIDENCE_LOW);
+    VECTOR_PUSH(suspects, suspect);
+    claim(inquiry, suspects, candidate.branch);
+    for (size_t i = 1; i < suspect.cycle.copy_count; i++)
+        claim(inquiry, suspects, suspect.cycle.copies[i]);
 }
 
 void examine_branches(struct inquiry *inquiry, struct suspects *suspects)
 {
     struct map tried = {0};
-    while (tried.count < MAX_BRANCHES) {
-        struct sides sides = heaviest_branch(inquiry, suspects, &tried);
-        if (sides.branch == NO_INDEX)
+    while (tried.count < MAX_TRIED) {
+        struct candidate candidate = heaviest_candidate(inquiry, suspects, &tried);
+        if (candidate.branch == NO_INDEX)
             break;
-        map_insert(&tried, sides.branch, NULL);
-        uint64_t around = code_surroundings(&inquiry->code, sides.branch).weight;
-        struct suspect suspect = {
-            .verdict = VERDICT_BRANCH,
-            .leader = sides.branch,
-            .loop_share = ratio(sides.all.weight, around),
-            .side_shares = {ratio(sides.heaviest[0], around), ratio(sides.heaviest[1], around)},
-        };
-        suspect.ns_per_execution = time_per_turn(inquiry, &suspect);
-        bool timed = suspect.ns_per_execution > 0;
-        if (timed && suspect.ns_per_execution * suspect.loop_share < LEAST_NANOSECONDS)
-            continue;
-        enum confidence most = timed || suspect.loop_share >= 0.25 ? CONFIDENCE_MEDIUM : CONFIDENCE_LOW;
-        suspect.confidence = MIN(confidence_of_samples(sides.all.samples), most);
-        VECTOR_PUSH(suspects, suspect);
-        claim(inquiry, suspects, (uint32_t)suspects->count - 1);
+        map_insert(&tried, candidate.branch, NULL);
+        try_candidate(inquiry, suspects, candidate);
     }
     map_deinit(&tried);
 }

@@ -97,6 +97,20 @@ uint32_t code_fused_start(const struct code *code, uint32_t branch)
     return fused ? branch - 1 : branch;
 }
 
+bool code_is_null_way(const struct code *code, const struct block *from, const struct block *to)
+{
+    const struct instruction *branch = code_at(code, block_last(from));
+    const struct instruction *test = code_at(code, code_fused_start(code, block_last(from)));
+    bool against_zero =
+        test->operation == OPERATION_TEST
+            ? test->right.kind == OPERAND_REGISTER && test->right.number == test->left.number
+            : test->operation == OPERATION_COMPARE && test->right.kind == OPERAND_IMMEDIATE &&
+                  !test->immediate;
+    bool taken = code_at(code, to->first)->address == branch->target;
+    return branch->flow == FLOW_BRANCH && against_zero && test->left.size == 8 &&
+           branch->condition == (taken ? CONDITION_EQUAL : CONDITION_NOT_EQUAL);
+}
+
 static void insert_by_odds(struct predecessors *list, uint32_t index, double odds)
 {
     if (list->count < MAX_PREDECESSORS)

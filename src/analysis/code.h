@@ -63,6 +63,9 @@ struct extent code_surroundings(const struct code *code, uint32_t index);
 // The compare that a conditional branch is fused with, or else the branch.
 uint32_t code_fused_start(const struct code *code, uint32_t branch);
 
+// Whether this is the way that a branch takes for a null pointer, which loops seldom meet.
+bool code_is_null_way(const struct code *code, const struct block *from, const struct block *to);
+
 enum { MAX_PREDECESSORS = 8 };
 
 struct predecessors {

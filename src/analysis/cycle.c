@@ -26,9 +26,27 @@ int64_t counter_change(uint64_t from, uint64_t to)
     return (from | to) >> 32 ? (int64_t)(to - from) : (int32_t)(uint32_t)(to - from);
 }
 
+bool cycle_has_copy(const struct cycle *cycle, uint32_t index)
+{
+    for (size_t i = 0; i < cycle->copy_count; i++) {
+        if (cycle->copies[i] == index)
+            return true;
+    }
+    return false;
+}
+
 static bool same_text(const char *one, const char *other)
 {
     return one && other ? !strcmp(one, other) : one == other;
+}
+
+static bool same_test(const struct code *code, uint32_t branch, uint32_t other)
+{
+    const struct instruction *a = code_at(code, code_fused_start(code, branch));
+    const struct instruction *b = code_at(code, code_fused_start(code, other));
+    return a->operation == b->operation && a->left.size == b->left.size &&
+           a->left.kind == b->left.kind && a->right.kind == b->right.kind &&
+           a->immediate == b->immediate;
 }
 
 // As far as the source tells, if there is any.
@@ -43,6 +61,8 @@ static bool looks_alike(const struct inquiry *inquiry, uint32_t index, uint32_t 
          a->memory.size != b->memory.size || (!accesses_memory(a) && a->flow != b->flow) ||
          code_is_wandering(&inquiry->code, a) != code_is_wandering(&inquiry->code, b)))
         return false;
+    if (a->flow == FLOW_BRANCH && !same_test(&inquiry->code, index, other))
+        return false;
     const struct line_row *row = inquiry_row(inquiry, index), *twin = inquiry_row(inquiry, other);
     if (row && twin && (row->file != twin->file || row->line != twin->line))
         return false;
@@ -53,10 +73,10 @@ static bool looks_alike(const struct inquiry *inquiry, uint32_t index, uint32_t 
 
 static bool same_shape(const struct instruction *a, const struct instruction *b)
 {
-    return a->cost == COST_LONG || (a->memory.displacement == b->memory.displacement &&
-                                    (a->memory.index == REGISTER_NONE) ==
-                                        (b->memory.index == REGISTER_NONE) &&
-                                    a->memory.scale == b->memory.scale);
+    return a->cost == COST_LONG ||
+           (a->memory.displacement == b->memory.displacement &&
+            (a->memory.index == REGISTER_NONE) == (b->memory.index == REGISTER_NONE) &&
+            a->memory.scale == b->memory.scale);
 }
 
 // Copies of an indexed access share their array; `a[i] + b[i]` is two operations.
@@ -186,14 +206,17 @@ static bool line_is_warm(struct inquiry *inquiry, int sampled)
         changed |= code_writes(replay->code, earlier);
         if (replay_index(replay, position) == index)
             break;
-        if (!earlier->memory.loads || !code_is_wandering(replay->code, earlier))
+        // The load that fetched the line would have samples to show for it.
+        if (!earlier->memory.loads || !code_is_wandering(replay->code, earlier) ||
+            inquiry->slow_weight[replay_index(replay, position)] < inquiry->slow_weight[index])
             continue;
         if (!address.known && !(changed & address_registers(earlier)) &&
             earlier->memory.base == memory->base && earlier->memory.index == memory->index &&
             llabs(earlier->memory.displacement - memory->displacement) < inquiry->line_bytes / 2)
             return true;
         struct value other = replay_address(replay, position);
-        if (address.known && other.known && other.bits / inquiry->line_bytes == address.bits / inquiry->line_bytes)
+        if (address.known && other.known &&
+            other.bits / inquiry->line_bytes == address.bits / inquiry->line_bytes)
             return true;
     }
     return false;

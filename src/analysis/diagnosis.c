@@ -44,6 +44,37 @@ static void count_page_faults(struct inquiry *inquiry, struct suspects *suspects
     }
 }
 
+static bool waits_at_entry(const struct inquiry *inquiry, const struct share *share)
+{
+    enum { TINY_FUNCTION = 4 }; // Instructions; so few have nowhere else to be sampled
+    const struct listing *listing = inquiry->input->listing;
+    const struct instruction *first = &listing->instructions[listing->entry];
+    return share->culprit == listing->entry &&
+           (share->via == NO_INDEX ||
+            (listing->count > TINY_FUNCTION && first->cost != COST_MULTIPLY &&
+             code_block(&inquiry->code, listing->entry)->loop == NO_INDEX));
+}
+
+// What is slow just before a function starts is the call, or the fetching of its code.
+static void examine_entry(struct inquiry *inquiry, struct suspects *suspects)
+{
+    uint64_t weight = 0;
+    for (size_t i = 0; i < inquiry->shares.count; i++) {
+        const struct share *share = &inquiry->shares.items[i];
+        if (is_unexplained(suspects, share) && waits_at_entry(inquiry, share))
+            weight += share->count.weight;
+    }
+    if (ratio(weight, inquiry->total.weight) < 0.5)
+        return;
+    for (size_t i = 0; i < inquiry->shares.count; i++) {
+        struct share *share = &inquiry->shares.items[i];
+        if (is_unexplained(suspects, share) && waits_at_entry(inquiry, share))
+            share->suspect = (uint32_t)suspects->count;
+    }
+    VECTOR_PUSH(suspects,
+                (struct suspect){.remark = REMARK_ENTRY, .leader = inquiry->input->listing->entry});
+}
+
 static void examine(struct inquiry *inquiry, struct suspects *suspects)
 {
     const struct event *event = inquiry->input->event;
@@ -64,6 +95,7 @@ static void examine(struct inquiry *inquiry, struct suspects *suspects)
     } else if (!few) {
         examine_operations(inquiry, suspects);
         examine_branches(inquiry, suspects);
+        examine_entry(inquiry, suspects);
         rest = (struct suspect){
             .verdict = VERDICT_COMPUTE,
             .confidence = MIN(confidence_of_samples(inquiry->total.samples), CONFIDENCE_MEDIUM)};
@@ -117,16 +149,17 @@ static void describe_access(const struct inquiry *inquiry, const struct suspect 
 {
     const struct addresses *addresses = &suspect->addresses;
     for (size_t i = 0; i < finding->site_count && !finding->field; i++)
-        finding->field = arena_string(arena, inquiry_name(inquiry, finding->sites[i].culprit).field);
+        finding->field =
+            arena_string(arena, inquiry_name(inquiry, finding->sites[i].culprit).field);
     finding->level = suspect->level;
     finding->pattern = suspect->cycle.pattern;
     finding->stride = suspect->cycle.stride;
     finding->region = arena_string(arena, addresses->region);
     if (suspect->remark != REMARK_FEW_SAMPLES)
-        finding->footprint_bytes = (uint64_t)MIN(
-            addresses->footprint.hot_bytes + addresses->footprint.cold_bytes, 0x1p60);
-    finding->measured =
-        addresses->measured_addresses || addresses->measured_levels || addresses->latency_cycles > 0;
+        finding->footprint_bytes =
+            (uint64_t)MIN(addresses->footprint.hot_bytes + addresses->footprint.cold_bytes, 0x1p60);
+    finding->measured = addresses->measured_addresses || addresses->measured_levels ||
+                        addresses->latency_cycles > 0;
     finding->latency_cycles = addresses->latency_cycles;
 }
 

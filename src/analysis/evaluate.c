@@ -142,8 +142,8 @@ static bool loaded_alike(struct replay *replay, int position, int load, uint64_t
 {
     const struct instruction *other = replay_at(replay, position);
     unsigned size = word_size(replay_at(replay, load));
-    return other->operation == OPERATION_MOVE && other->memory.loads &&
-           word_size(other) >= size && other->destination.kind == OPERAND_REGISTER &&
+    return other->operation == OPERATION_MOVE && other->memory.loads && word_size(other) >= size &&
+           other->destination.kind == OPERAND_REGISTER &&
            state_read(&replay->before[-position - 1], other->destination.number, size, bits) &&
            same_place(replay, position, load);
 }
@@ -244,16 +244,27 @@ static struct value multiply_add(struct replay *replay, int position)
     return joined(product.bits + addend.bits, product, addend);
 }
 
+static enum outcome choice_at(struct replay *replay, int position)
+{
+    if (!replay->seed)
+        return replay_condition(replay, position);
+    return invented(replay, (uint64_t)position).bits & 1 ? OUTCOME_TRUE : OUTCOME_FALSE;
+}
+
 static struct value compute_result(struct replay *replay, int position)
 {
     const struct instruction *instruction = replay_at(replay, position);
     enum operation operation = instruction->operation;
     struct value left = known(0), right = {0};
-    enum outcome selects = operation == OPERATION_SELECT && !replay->seed
-                               ? replay_condition(replay, position)
+    bool makes_truth = operation == OPERATION_OTHER && instruction->condition != CONDITION_OTHER &&
+                       instruction->reads == REGISTER_BIT(REGISTER_FLAGS);
+    enum outcome selects = operation == OPERATION_SELECT || makes_truth
+                               ? choice_at(replay, position)
                                : OUTCOME_UNKNOWN;
     if (operation == OPERATION_ADDRESS) {
         right = replay_address(replay, position);
+    } else if (makes_truth && selects != OUTCOME_UNKNOWN) {
+        right = known(selects == OUTCOME_TRUE);
     } else if (operation == OPERATION_MOVE || selects == OUTCOME_TRUE) {
         right = operand_at(replay, position, instruction->right);
     } else if (selects == OUTCOME_FALSE) {
@@ -279,6 +290,13 @@ static struct value result_at(struct replay *replay, int position)
 {
     return remembered(replay, position, &replay->steps[position + REPLAY_PAST].result,
                       compute_result);
+}
+
+struct value replay_target(struct replay *replay, int position)
+{
+    const struct instruction *instruction = replay_at(replay, position);
+    return instruction->memory.loads ? replay_address(replay, position)
+                                     : operand_at(replay, position, instruction->right);
 }
 
 static enum outcome outcome_after(struct replay *replay, int setter, enum condition condition)

@@ -80,7 +80,8 @@ static void write_origin(const struct wording *wording, struct text *text)
 {
     const struct inquiry *inquiry = wording->inquiry;
     const struct finding_site *site = wording->finding->sites;
-    if (wording->finding->pattern != PATTERN_INDEXED && wording->finding->pattern != PATTERN_UNKNOWN)
+    if (wording->finding->pattern != PATTERN_INDEXED &&
+        wording->finding->pattern != PATTERN_UNKNOWN)
         return;
     for (size_t i = 0; i < site->address_chain_length; i++) {
         uint32_t index = site->address_chain[i];
@@ -115,6 +116,9 @@ static void write_remark(const struct wording *wording, struct text *text)
         [REMARK_PAGE_FAULT] = "The access touches pages that are not yet mapped in.",
     };
     const char *sentence = sentences[wording->suspect->remark];
+    if (wording->suspect->remark == REMARK_NO_CODE &&
+        wording->inquiry->input->listing->code->missing)
+        sentence = wording->inquiry->input->listing->code->missing;
     if (sentence) {
         begin_sentence(text);
         text_append(text, sentence);
@@ -146,12 +150,15 @@ static void write_share(const struct wording *wording, struct text *text)
 
 static void write_branch(const struct wording *wording, struct text *text)
 {
-    const double *sides = wording->suspect->side_shares;
-    if (sides[1] > 0)
-        text_format(text,
-                    "It goes more than one way, and samples pile up where each way starts "
-                    "(%.0f%% and %.0f%%), with nothing slow there. ",
-                    100 * sides[0], 100 * sides[1]);
+    const struct suspect *suspect = wording->suspect;
+    if (suspect->rarer_ways > 0)
+        text_format(text, "It goes its usual way in only %.0f%% of the samples. ",
+                    100 * (1 - suspect->rarer_ways));
+    if (event_is_time(wording->inquiry->input->event))
+        text_append(text, instruction_is_call(wording->culprit)
+                              ? "Samples pile up where its target is worked out, and nothing "
+                                "misses there. "
+                              : "Samples pile up just after it, where nothing is slow. ");
     write_share(wording, text);
 }
 

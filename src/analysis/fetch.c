@@ -132,7 +132,13 @@ static void fetch_for(struct replay *replay, const struct target *target, struct
     if (position == NO_POSITION)
         return;
     replay_use_words(replay, source);
+    uint8_t kept = fetch->words->count;
     bool found = replay_address(replay, position).known;
+    if (!found) {
+        // The words of a search that failed would only take the room of the next.
+        fetch->words->count = kept;
+        fetch->words->exact &= (uint8_t)((1U << kept) - 1);
+    }
     if (found && !is_chosen_for_stride(&fetch->sample->registers))
         return;
     // Branches are not worth a read each.

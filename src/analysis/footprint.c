@@ -16,6 +16,7 @@ enum {
 
 struct tally {
     double once, twice, more; // Cells drawn so many times
+    double several;           // Of `more`, those drawn up to six times
     double draws;
 };
 
@@ -51,21 +52,19 @@ static struct tally tally_cells(const struct touch *touches, size_t count, uint6
     for (size_t i = 0, length = 0; i < count; i += length) {
         length = run_length(touches + i, count - i, cell_bytes);
         *(length == 1 ? &tally.once : length == 2 ? &tally.twice : &tally.more) += 1;
+        tally.several += length > 2 && length <= 6;
     }
     return tally;
 }
 
-// Lines of middling heat, such as a tree's upper levels, repeat too, and would make the cold part
-// seem small. They show by repeating more than twice, about as often as twice.
-static double cold_repeats(struct tally tally)
+// Lines of middling heat, such as a tree's middle levels, repeat too, and would make the cold part
+// seem small. They show by repeating more than twice more often than lines of equal heat would.
+static bool is_graded(struct tally tally)
 {
-    if (tally.once == 0)
-        return tally.twice;
-    double rate = 2 * tally.twice / tally.once;
-    if (rate > 0.5)
-        return tally.twice;
-    double expected = tally.once / MAX(rate, 1e-9) * (exp(rate) - 1 - rate - rate * rate / 2);
-    return MAX(0, tally.twice - MAX(0, tally.more - expected - sqrt(expected)));
+    if (tally.once < 4 * tally.twice || tally.once < tally.draws / 4)
+        return false;
+    double expected = 2 * tally.twice * tally.twice / (3 * tally.once);
+    return tally.several > MAX(1.2 * expected + 2 * sqrt(expected) + 1, tally.twice / 12);
 }
 
 static double cells_in(struct tally tally)
@@ -136,33 +135,41 @@ static double window_of(struct touch *touches, size_t count, bool *sweeps)
     return window;
 }
 
+// `touches` are in order of address.
+static void split_by_heat(struct footprint *footprint, struct touch *touches, struct tally tally,
+                          uint32_t line_bytes)
+{
+    double pairs = tally.once * (tally.once - 1) / 2, doubt = 2 * sqrt(tally.twice);
+    double rate = 2 * tally.twice / tally.once, cold = 0;
+    bool graded = is_graded(tally);
+    if (tally.twice >= ENOUGH_REPEATS && !graded) {
+        cold = tally.once * exp(rate) / rate;
+    } else {
+        bool bounded = !graded && tally.twice >= ENOUGH_REPEATS / 2.0;
+        double most = bounded ? tally.once + pairs / (tally.twice - doubt) : INFINITY;
+        size_t singles = keep_singles(touches, (size_t)tally.draws, line_bytes);
+        cold = MAX(MIN(spread_of(touches, singles, line_bytes) / line_bytes, most), tally.once);
+        rate = tally.once / cold;
+    }
+    double seen = tally.once + tally.twice + tally.more;
+    footprint->cold_bytes = cold * line_bytes;
+    footprint->least_bytes = MIN(cold, seen + pairs / (tally.twice + doubt + 3)) * line_bytes;
+    footprint->cold_share = MIN(1, tally.once * exp(rate) / tally.draws);
+    footprint->hot_bytes = MAX(0, seen - cold * (1 - exp(-rate))) * line_bytes;
+}
+
 struct footprint estimate_footprint(struct touch *touches, size_t count, uint32_t line_bytes)
 {
     struct footprint footprint = {.set_share = set_share_of(touches, count, line_bytes)};
     double window = window_of(touches, count, &footprint.sweeps);
     memory_sort(touches, count, sizeof *touches, compare_addresses);
     struct tally tally = tally_cells(touches, count, line_bytes);
-    double seen = tally.once + tally.twice + tally.more, repeats = cold_repeats(tally);
-    double rate = tally.once > 0 ? 2 * repeats / tally.once : INFINITY;
-    if (rate > 1 || tally.once < 4) {
+    if (tally.once < MAX(4, 2 * tally.twice)) {
         // Nearly every line was seen, so there is no telling hot from cold.
         footprint.cold_bytes = footprint.least_bytes = cells_in(tally) * line_bytes;
         footprint.cold_share = 1;
     } else {
-        double pairs = tally.once * (tally.once - 1) / 2, doubt = 2 * sqrt(tally.twice + tally.more);
-        double fewest = tally.once + pairs / (repeats + doubt + 3), cold = fewest;
-        if (repeats >= ENOUGH_REPEATS && repeats >= 2 * doubt - 1) {
-            cold = tally.once * exp(rate) / rate;
-        } else {
-            double most = repeats > doubt + 1 ? tally.once + pairs / (repeats - doubt) : INFINITY;
-            double spread = spread_of(touches, keep_singles(touches, count, line_bytes), line_bytes);
-            cold = MAX(MIN(spread / line_bytes, most), tally.once);
-            rate = tally.once / cold;
-        }
-        footprint.cold_bytes = cold * line_bytes;
-        footprint.least_bytes = MIN(cold, fewest) * line_bytes;
-        footprint.cold_share = MIN(1, tally.once * exp(rate) / tally.draws);
-        footprint.hot_bytes = MAX(0, seen - cold * (1 - exp(-rate))) * line_bytes;
+        split_by_heat(&footprint, touches, tally, line_bytes);
     }
     if (!footprint.sweeps && window > 0 && window * 3 < footprint.cold_bytes &&
         footprint.cold_share > 0.5) {

@@ -12,7 +12,7 @@ struct touch {
 // A few hot lines, and the cold rest.
 struct footprint {
     double hot_bytes, cold_bytes;
-    double cold_share; // Of the touches
+    double cold_share;  // Of the touches
     double least_bytes; // What the lack of repeats proves, where the size is judged by spread
     double set_share;   // Of the first-level cache's sets, those that the addresses fall in
     bool sweeps;        // The addresses move through memory in one direction

@@ -84,6 +84,7 @@ void inquiry_init(struct inquiry *inquiry, const struct diagnosis_input *input)
     *inquiry = (struct inquiry){.input = input};
     inquiry->line_bytes = input->machine->line_bytes ? input->machine->line_bytes : USUAL_LINE;
     inquiry->code = code_survey(input->listing, input->histogram, &inquiry->scratch);
+    inquiry->slow_weight = ARENA_NEW(&inquiry->scratch, uint64_t, input->listing->count);
     inquiry->replay = ARENA_NEW(&inquiry->scratch, struct replay, 1);
     for (size_t i = 0; i < input->listing->count; i++)
         count_add(&inquiry->total, input->histogram[i].landed);

@@ -25,6 +25,7 @@ struct inquiry {
     struct count total;
     uint32_t line_bytes; // The usual size if the machine's is unknown
     VECTOR(struct share) shares;
+    uint64_t *slow_weight;         // What each instruction is blamed for by the first step alone
     const uint32_t *by_landing;    // Indices of the evidence, by instruction and then by time
     const uint32_t *landing_start; // Into `by_landing`, with one more at the end
     const uint8_t *stale_words;    // For each piece of evidence, a bit for each word to ignore
@@ -36,7 +37,8 @@ void inquiry_init(struct inquiry *inquiry, const struct diagnosis_input *input);
 void inquiry_deinit(struct inquiry *inquiry);
 
 size_t inquiry_evidence_count(const struct inquiry *inquiry, uint32_t landing);
-const struct evidence *inquiry_evidence(const struct inquiry *inquiry, uint32_t landing, size_t nth);
+const struct evidence *inquiry_evidence(const struct inquiry *inquiry, uint32_t landing,
+                                        size_t nth);
 // Whether a sample has registers that belong to where it landed.
 bool inquiry_has_registers(const struct inquiry *inquiry, const struct kept_sample *sample);
 // Starts `inquiry->replay` on a share, with one of its samples or with NULL for no registers.

@@ -31,7 +31,8 @@ static uint32_t spill_of(const struct code *code, uint32_t reload)
     return NO_INDEX;
 }
 
-static void add_to_slice(const struct code *code, struct slice *slice, uint32_t loop, uint32_t index)
+static void add_to_slice(const struct code *code, struct slice *slice, uint32_t loop,
+                         uint32_t index)
 {
     if (index != NO_INDEX && slice->count < MAX_SLICE && !slice_holds(slice, index) &&
         code_loop_holds(code, loop, index) && !instruction_is_call(code_at(code, index)))

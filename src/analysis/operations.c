@@ -26,8 +26,8 @@ static uint32_t operation_of(const struct inquiry *inquiry, const struct share *
 {
     if (share->feeder != NO_INDEX)
         return share->feeder;
-    bool has_run = share->via != NO_INDEX ||
-                   code_at(&inquiry->code, share->culprit)->cost == COST_STRING;
+    bool has_run =
+        share->via != NO_INDEX || code_at(&inquiry->code, share->culprit)->cost == COST_STRING;
     return has_run && can_be_slow(inquiry, share->culprit) ? share->culprit : NO_INDEX;
 }
 
@@ -69,10 +69,8 @@ static void claim_copies(struct inquiry *inquiry, const struct suspect *suspect,
         uint32_t index = share->suspect == NO_INDEX ? operation_of(inquiry, share) : NO_INDEX;
         if (index == NO_INDEX)
             continue;
-        bool is_copy = false;
-        for (size_t j = 0; j < suspect->cycle.copy_count; j++)
-            is_copy |= suspect->cycle.copies[j] == index;
-        if (is_copy || is_distant_copy(inquiry, suspect->leader, index))
+        if (cycle_has_copy(&suspect->cycle, index) ||
+            is_distant_copy(inquiry, suspect->leader, index))
             share->suspect = number;
     }
 }
@@ -103,8 +101,9 @@ static void settle_feeders(struct inquiry *inquiry, const struct suspect *suspec
             continue;
         bool spike = ratio(share->count.weight,
                            code_surroundings(&inquiry->code, share->culprit).weight) >= 0.3;
-        bool slow = misses || (spike && (suspect->verdict == VERDICT_LOAD ||
-                                         suspect->verdict == VERDICT_LOAD_CHAIN));
+        bool slow =
+            misses ||
+            (spike && (suspect->verdict == VERDICT_LOAD || suspect->verdict == VERDICT_LOAD_CHAIN));
         if (slow && !suspect->dismissed && !splits_at_branch(inquiry, share))
             share->culprit = share->feeder;
         else
@@ -121,7 +120,7 @@ static struct prominence weigh(const struct inquiry *inquiry, struct suspect *su
                                                     : code_block(code, suspect->leader)->loop;
     struct extent around = loop == NO_INDEX ? code->whole : code->loops[loop];
     struct count own = {0};
-    uint64_t inside = 0, exact = 0;
+    uint64_t inside = 0, exact = 0, off_turn = 0;
     for (size_t i = 0; i < inquiry->shares.count; i++) {
         const struct share *share = &inquiry->shares.items[i];
         if (share->suspect != number)
@@ -129,14 +128,18 @@ static struct prominence weigh(const struct inquiry *inquiry, struct suspect *su
         count_add(&own, share->count);
         exact += share->exact ? share->count.samples : 0;
         bool counts = share->feeder == NO_INDEX || ratio(share->count.weight, around.weight) >= 0.3;
-        if (counts && code_loop_holds(code, loop, share->landing))
-            inside += share->count.weight;
+        if (!counts || !code_loop_holds(code, loop, share->landing))
+            continue;
+        inside += share->count.weight;
+        if (!cycle_has_copy(&suspect->cycle, operation_of(inquiry, share)))
+            off_turn += share->count.weight;
     }
     suspect->exact = exact * 2 > own.samples;
     suspect->loop_share = ratio(inside, around.weight);
     double times_even =
         suspect->loop_share * around.instructions / (double)suspect->cycle.copy_count;
-    return (struct prominence){.samples = own.samples, .times_even = times_even};
+    return (struct prominence){
+        .samples = own.samples, .times_even = times_even, .off_turn = ratio(off_turn, inside)};
 }
 
 static void judge(struct inquiry *inquiry, struct suspect *suspect, uint32_t number)
@@ -146,7 +149,9 @@ static void judge(struct inquiry *inquiry, struct suspect *suspect, uint32_t num
     struct prominence prominence = weigh(inquiry, suspect, number);
     if (cost != COST_LONG && cost != COST_SYSTEM && accesses_memory(instruction))
         suspect->addresses = gather_addresses(inquiry, number, &suspect->cycle);
-    suspect->ns_per_execution = time_per_execution(inquiry, &suspect->cycle);
+    // Copies that run at other times are executions that the counter does not count.
+    if (prominence.off_turn < 0.2)
+        suspect->ns_per_execution = time_per_execution(inquiry, &suspect->cycle);
     suspect->confidence = confidence_of_samples(prominence.samples);
     if (cost == COST_SYSTEM) {
         suspect->verdict = VERDICT_KERNEL;
@@ -189,7 +194,8 @@ void examine_operations(struct inquiry *inquiry, struct suspects *suspects)
     for (size_t i = 0; i < count && suspects->count < MAX_EXAMINED; i++) {
         if (ratio(leads[i].weight, inquiry->total.weight) * 1000 < LEAST_PER_MILLE)
             break;
-        if (leads[i].share->suspect != NO_INDEX || operation_of(inquiry, leads[i].share) != leads[i].index)
+        if (leads[i].share->suspect != NO_INDEX ||
+            operation_of(inquiry, leads[i].share) != leads[i].index)
             continue;
         uint32_t number = (uint32_t)suspects->count;
         VECTOR_PUSH(suspects, (struct suspect){.leader = leads[i].index});

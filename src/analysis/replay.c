@@ -1,7 +1,7 @@
 // The path of a replay. Its values are in evaluate.c.
 #include "replay.h"
 
-enum { CHECKED_STEPS = 6, NEAR_PAST = 16 };
+enum { CHECKED_STEPS = 6 };
 
 static void place(struct replay *replay, int position, uint32_t index)
 {
@@ -76,11 +76,23 @@ bool replay_step_back(struct replay *replay, uint32_t index)
     return true;
 }
 
+// What was not lost in the last turn of a loop is not to be found in the turn before.
+static bool has_come_round(const struct replay *replay)
+{
+    for (int position = replay->first + 1; position < 0; position++) {
+        if (replay_index(replay, position) == replay_index(replay, replay->first))
+            return true;
+    }
+    return false;
+}
+
 bool replay_extend_past(struct replay *replay)
 {
     if (replay->past_ended || replay->first == replay->end)
         return false;
-    struct predecessors ways = code_predecessors(replay->code, replay_index(replay, replay->first));
+    struct predecessors ways = {0};
+    if (!has_come_round(replay))
+        ways = code_predecessors(replay->code, replay_index(replay, replay->first));
     for (size_t i = 0; i < ways.count; i++) {
         if (replay_step_back(replay, ways.items[i]))
             return true;
@@ -91,7 +103,7 @@ bool replay_extend_past(struct replay *replay)
 
 int replay_seek_back(struct replay *replay, uint32_t index)
 {
-    for (int position = -1; position >= -NEAR_PAST; position--) {
+    for (int position = -1; position >= -REPLAY_PAST; position--) {
         if (position < replay->first && !replay_extend_past(replay))
             break;
         if (replay_index(replay, position) == index)
@@ -109,6 +121,7 @@ static uint32_t next_block(struct replay *replay, const uint8_t *distances)
 {
     const struct listing *listing = replay->code->listing;
     uint32_t last = replay_index(replay, replay->end - 1), nearest = NO_INDEX;
+    unsigned shortest = 0;
     const struct block *block = code_block(replay->code, last);
     enum outcome taken = listing->instructions[last].flow == FLOW_BRANCH
                              ? replay_condition(replay, replay->end - 1)
@@ -118,8 +131,13 @@ static uint32_t next_block(struct replay *replay, const uint8_t *distances)
         bool jumps = listing->blocks[successor].first != last + 1;
         if (distances[successor] == FAR_AWAY || taken == (jumps ? OUTCOME_FALSE : OUTCOME_TRUE))
             continue;
-        if (nearest == NO_INDEX || distances[successor] < distances[nearest])
+        unsigned distance = distances[successor];
+        if (code_is_null_way(replay->code, block, &listing->blocks[successor]))
+            distance += FAR_AWAY;
+        if (nearest == NO_INDEX || distance < shortest) {
             nearest = successor;
+            shortest = distance;
+        }
     }
     return nearest;
 }

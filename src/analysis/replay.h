@@ -70,7 +70,7 @@ static inline const struct instruction *replay_at(const struct replay *replay, i
 bool replay_step_back(struct replay *replay, uint32_t index);
 // The same, with the likeliest instruction that the registers allow.
 bool replay_extend_past(struct replay *replay);
-// The latest position of an instruction in the near past, or NO_POSITION.
+// The latest position of an instruction in the past, or NO_POSITION.
 int replay_seek_back(struct replay *replay, uint32_t index);
 
 void replay_append(struct replay *replay, uint32_t index);
@@ -85,5 +85,7 @@ int replay_repeat(struct replay *replay, int earlier, int later);
 // A register, just before a position.
 struct value replay_register(struct replay *replay, int position, uint8_t number, unsigned size);
 struct value replay_address(struct replay *replay, int position);
+// Tells apart the targets of the indirect jump or call at a position.
+struct value replay_target(struct replay *replay, int position);
 // Whether the condition of the branch or select at a position holds.
 enum outcome replay_condition(struct replay *replay, int position);

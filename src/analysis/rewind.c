@@ -137,9 +137,9 @@ bool rewind_instruction(const struct code *code, uint32_t index, uint32_t next, 
 
     register_set written = code_writes(code, instruction);
     uint64_t result = 0, base = 0;
-    bool has_result = instruction->destination.kind == OPERAND_REGISTER &&
-                      state_read(state, instruction->destination.number,
-                                 instruction->destination.size, &result);
+    bool has_result =
+        instruction->destination.kind == OPERAND_REGISTER &&
+        state_read(state, instruction->destination.number, instruction->destination.size, &result);
     bool stepped = memory->base_step && state_read(state, memory->base, 8, &base);
     state->known &= ~(uint64_t)written;
     if (stepped)

@@ -86,6 +86,7 @@ static void add_share(struct inquiry *inquiry, struct share share)
     } else if (share.via != NO_INDEX && !share.exact) {
         share.culprit = search_window(inquiry, share.via);
     }
+    inquiry->slow_weight[share.culprit] += share.count.weight;
     VECTOR_PUSH(&inquiry->shares, share);
 }
 
@@ -132,7 +133,8 @@ static void divide_among_ways(struct inquiry *inquiry, uint32_t landing, struct 
     // The others get whole samples, rounded down, and the likeliest gets what is left.
     struct count rest = count;
     for (size_t i = 0; i < ways.count; i++) {
-        uint64_t samples = (uint64_t)((double)count.samples * (ways.odds[i] / sum) * (i != likeliest));
+        uint64_t samples =
+            (uint64_t)((double)count.samples * (ways.odds[i] / sum) * (i != likeliest));
         if (!samples)
             continue;
         struct count part = {samples, count.weight / count.samples * samples};

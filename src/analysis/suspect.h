@@ -26,9 +26,9 @@ enum remark {
 // What the sampled addresses of an access show.
 struct addresses {
     size_t count;
-    size_t of_next;  // Of these, from the access's next execution, where its own was lost
-    bool registers;  // Some samples had any
-    bool shared;     // Several threads use the same few lines
+    size_t of_next;       // Of these, from the access's next execution, where its own was lost
+    bool registers;       // Some samples had any
+    bool shared;          // Several threads use the same few lines
     double first_in_line; // The share that a stride has just carried into a new cache line
     struct footprint footprint;
     const char *region;
@@ -49,7 +49,7 @@ struct suspect {
     struct addresses addresses;
     double loop_share; // Of the weight of the loop around it
     double ns_per_execution;
-    double side_shares[2]; // Of a branch: its two heaviest ways on, as shares of the loop
+    double rarer_ways; // Of a branch: how often it does not go its usual way, or 0 if unknown
 };
 
 struct suspects {

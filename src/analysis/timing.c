@@ -54,21 +54,6 @@ static bool is_copy_in(const struct code *code, const struct cycle *cycle, uint3
     return false;
 }
 
-// The way that a branch takes for a null pointer, which a loop over objects seldom meets.
-static bool is_null_way(const struct code *code, const struct block *from, const struct block *to)
-{
-    const struct instruction *branch = code_at(code, block_last(from));
-    const struct instruction *test = code_at(code, code_fused_start(code, block_last(from)));
-    bool against_zero = test->operation == OPERATION_TEST
-                            ? test->right.kind == OPERAND_REGISTER &&
-                                  test->right.number == test->left.number
-                            : test->operation == OPERATION_COMPARE &&
-                                  test->right.kind == OPERAND_IMMEDIATE && !test->immediate;
-    bool taken = code_at(code, to->first)->address == branch->target;
-    return branch->flow == FLOW_BRANCH && against_zero && test->left.size == 8 &&
-           branch->condition == (taken ? CONDITION_EQUAL : CONDITION_NOT_EQUAL);
-}
-
 // If the loop can go round without the instruction, its counter does not count executions.
 static bool can_be_skipped(const struct code *code, const struct cycle *cycle)
 {
@@ -83,7 +68,7 @@ static bool can_be_skipped(const struct code *code, const struct cycle *cycle)
         for (uint32_t i = 0; i < block->successor_count && !is_copy_in(code, cycle, index); i++) {
             uint32_t next = block->successors[i];
             if (seen[next] || !listing_loop_holds(listing, cycle->loop, next) ||
-                is_null_way(code, block, &listing->blocks[next]))
+                code_is_null_way(code, block, &listing->blocks[next]))
                 continue;
             seen[next] = true;
             VECTOR_PUSH(&pending, next);

@@ -7,8 +7,9 @@
 
 const char *verdict_name(enum verdict verdict)
 {
-    static const char *const names[] = {"unsure",  "load-miss", "load-chain", "load",    "store-miss",
-                                        "long-op", "atomic",    "branch",     "compute", "kernel"};
+    static const char *const names[] = {"unsure",     "load-miss", "load-chain", "load",
+                                        "store-miss", "long-op",   "atomic",     "branch",
+                                        "compute",    "kernel"};
     return names[verdict];
 }
 
@@ -91,7 +92,7 @@ static const char *label_of(const struct wording *wording)
     case VERDICT_ATOMIC:
         return "atomic";
     case VERDICT_BRANCH:
-        return remark == REMARK_ENTRY ? "mispredicted call" : "mispredicted branch";
+        return instruction_is_call(wording->culprit) ? "mispredicted call" : "mispredicted branch";
     case VERDICT_COMPUTE:
         return "compute";
     case VERDICT_KERNEL:
@@ -185,8 +186,7 @@ static void write_hypothesis(const struct wording *wording, struct text *text)
                               : "an atomic operation or fence, which waits for earlier stores");
         break;
     case VERDICT_BRANCH:
-        text_append(text, remark == REMARK_ENTRY ? "a mispredicted indirect call to this function"
-                                                 : "a mispredicted branch");
+        text_format(text, "a %s", label_of(wording));
         break;
     case VERDICT_KERNEL:
         text_append(text, remark == REMARK_SYSTEM_CALL  ? "the cost of a system call"
@@ -223,8 +223,8 @@ static void write_cause(const struct wording *wording, struct text *text)
     else if (wording->finding->measured)
         text_append(text, " (estimated from addresses that hardware measured");
     else
-        text_format(text, " (estimated from %s%s samples",
-                    event_is_time(event) ? "" : "imprecise ", source);
+        text_format(text, " (estimated from %s%s samples", event_is_time(event) ? "" : "imprecise ",
+                    source);
     text_format(text, "; %s confidence).", confidence_name(wording->finding->confidence));
 }
 
@@ -256,7 +256,8 @@ static void write_confirmation(const struct wording *wording, struct text *text)
     else if (event)
         text_format(text, "To confirm, with hardware counters: -e %s should peak here.", event);
     else if (verdict == VERDICT_LOAD_CHAIN)
-        text_append(text, "To confirm, with hardware counters: -e l1_miss should show nothing here.");
+        text_append(text,
+                    "To confirm, with hardware counters: -e l1_miss should show nothing here.");
     else if (verdict == VERDICT_COMPUTE)
         text_append(text, "To confirm, with hardware counters: -e instructions should give this "
                           "function about the same share.");

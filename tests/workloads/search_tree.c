@@ -14,7 +14,7 @@ KERNEL uint64_t find(const struct tree *tree, uint64_t key)
 {
     while (tree) {
         uint64_t here = tree->key; // CULPRIT
-        if (here == key)
+        if (here == key)           // CULPRIT
             return tree->value;
         tree = key < here ? tree->left : tree->right;
     }

@@ -10,10 +10,16 @@ struct shape {
     char payload[56];
 };
 struct triangle : shape {
-    uint64_t sides() const override { return 3; }
+    uint64_t sides() const override
+    {
+        return 3;
+    }
 };
 struct square : shape {
-    uint64_t sides() const override { return 4; }
+    uint64_t sides() const override
+    {
+        return 4;
+    }
 };
 
 enum { SHAPES = 1 << 22 };

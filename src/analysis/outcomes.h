@@ -1,0 +1,10 @@
+// Asks the sampled registers which way a branch, an indirect jump or an indirect call was about to
+// go.
+#pragma once
+
+#include "links.h"
+#include "suspect.h"
+
+// How often it goes another way than its usual one, or -1 if too few samples can tell.
+// `condition` has the instructions that decide it.
+double share_of_rarer_ways(struct inquiry *inquiry, uint32_t branch, const struct slice *condition);
