@@ -76,6 +76,9 @@ uint32_t draft_file_index(struct draft *draft, const struct listed_file *file)
 
 void draft_add_witness(struct draft *draft, uint32_t file, const char *function)
 {
+    // The names of lambdas and closures are not in the source.
+    if (!function || *function == '{' || strcmp(function, "operator()") == 0)
+        return;
     if (file != NO_INDEX && !draft->files.items[file].witness)
         draft->files.items[file].witness = function;
 }

@@ -107,6 +107,28 @@ static bool lies_with_found_file(struct source_search *search, const char *local
     return false;
 }
 
+static bool holds_every_line(const struct source_search *search)
+{
+    const struct draft *draft = search->draft;
+    uint32_t file = (uint32_t)(search->file - draft->files.items);
+    for (size_t i = 0; i < draft->rows.count; i++)
+        if (draft->rows.items[i].file == file &&
+            draft->rows.items[i].line >= search->text->lines.count)
+            return false;
+    return true;
+}
+
+// The user's directory is searched for every module, and its malloc.c is not the C library's.
+static bool is_plausible(struct source_search *search, enum path_origin origin,
+                         const char *local_path)
+{
+    if (origin == PATH_EXACT || origin == PATH_DOWNLOADED ||
+        (origin == PATH_SUGGESTED && holds_every_line(search)))
+        return true;
+    return mentions(&search->text->contents, search->file->witness) ||
+           lies_with_found_file(search, local_path);
+}
+
 static bool read_candidate(struct source_search *search, int descriptor, enum path_origin origin)
 {
     struct draft_file *file = search->file;
@@ -119,8 +141,7 @@ static bool read_candidate(struct source_search *search, int descriptor, enum pa
         return false;
     const char *local_path = local_path_of(descriptor, &status, search->draft);
     bool proven = file->md5 && source_text_has_sum(search->text, file->md5);
-    if (origin == PATH_GUESSED && !proven && !mentions(&search->text->contents, file->witness) &&
-        !lies_with_found_file(search, local_path))
+    if (!proven && !is_plausible(search, origin, local_path))
         return false;
     bool edited =
         file->md5 ? !proven : origin != PATH_DOWNLOADED && is_newer(status.st_mtim, search->built);

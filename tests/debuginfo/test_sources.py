@@ -78,6 +78,8 @@ class Sources(DebugCase):
         self.move_sources()
         (self.folder / "orders.c").write_text("int other;\n" * 50)
         self.assert_missing(program)
+        (self.folder / "orders.c").write_text("int other;\n")
+        self.assert_missing(program, "--source-dir", self.folder)
 
     def test_a_file_with_no_function_is_found_with_its_neighbours(self):
         (self.folder / "steps").mkdir()
