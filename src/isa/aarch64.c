@@ -91,8 +91,9 @@ static void aarch64_decode(const uint8_t *bytes, size_t size, struct instruction
         instruction->cost = COST_UNDECODED;
 }
 
-// capstone writes an address as it does an immediate, and adrp's in only 32 bits.
-static void rewrite_address(uint32_t word, uint64_t address, struct text *line)
+// capstone writes an address as it does an immediate, and adrp's in only 32 bits. It shows how a
+// constant is encoded, where objdump shows its value.
+static void rewrite_constant(uint32_t word, uint64_t address, struct text *line)
 {
     struct instruction instruction = {.address = address};
     const char *last = strrchr(text_string(line), '#');
@@ -100,11 +101,22 @@ static void rewrite_address(uint32_t word, uint64_t address, struct text *line)
         return;
     bool jumps = instruction.flow == FLOW_JUMP || instruction.flow == FLOW_BRANCH ||
                  instruction.flow == FLOW_CALL;
-    if (!jumps && !instruction.memory.relative)
-        return;
-    line->length = (size_t)(last - line->bytes);
-    text_format(line, "0x%" PRIx64,
-                jumps ? instruction.target : (uint64_t)instruction.memory.displacement);
+    const struct operand *destination = &instruction.destination;
+    if (jumps || instruction.memory.relative) {
+        line->length = (size_t)(last - line->bytes);
+        text_format(line, "0x%" PRIx64,
+                    jumps ? instruction.target : (uint64_t)instruction.memory.displacement);
+    } else if (instruction.operation == OPERATION_MOVE && destination->kind == OPERAND_REGISTER &&
+               destination->number < AARCH64_SP && instruction.right.kind == OPERAND_IMMEDIATE) {
+        int64_t value =
+            destination->size == 4 ? (int32_t)instruction.immediate : instruction.immediate;
+        text_clear(line);
+        text_format(line, "mov %c%d, #", destination->size == 4 ? 'w' : 'x', destination->number);
+        if (value > -10 && value < 10)
+            text_format(line, "%" PRId64, value);
+        else
+            text_format(line, "0x%" PRIx64, (uint64_t)instruction.immediate);
+    }
 }
 
 static void aarch64_format(const uint8_t *bytes, size_t size, uint64_t address, enum syntax syntax,
@@ -119,7 +131,7 @@ static void aarch64_format(const uint8_t *bytes, size_t size, uint64_t address, 
         return;
     struct text line = {0};
     if (capstone_format(ARCHITECTURE_AARCH64, bytes, INSTRUCTION_SIZE, address, syntax, &line))
-        rewrite_address(word, address, &line);
+        rewrite_constant(word, address, &line);
     else
         text_format(&line, ".inst 0x%08" PRIx32, word);
     text_append(text, text_string(&line));

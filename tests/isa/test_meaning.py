@@ -210,6 +210,8 @@ class AArch64(Table):
             .word 0xf07fffe1   | adrp x1, 0x1003ff000""")
         self.check_text("""
             ldr x0, [x1, #0x28]
+            mov x0, #0x10000
+            mov w0, #-1
             ldaddal w1, w2, [x3]
             autiasp
             ld1w {z0.s}, p1/z, [x0, z3.s, sxtw #2]""")

@@ -18,6 +18,7 @@ BINUTILS = {"x86-64": ("x86_64-linux-gnu-", "i386:x86-64"),
 REGISTER = re.compile(r"(?<![\w.#])(?:([xw])(\d+)|([bhsdqvz])(\d+)|(p\d+)|w?(sp))\b")
 NUMBER = re.compile(r"(?<![\w.])-?(0x[0-9a-f]+|\d+(\.\d+(e[-+]\d+)?)?)\b")
 BRANCH = re.compile(r"(bl?|bc?\.\w+|[ct]bn?z) ")
+ALIASES = {"b.cc": "b.lo", "b.cs": "b.hs", "mov": "ins", "sxtl": "sshll", "uxtl": "ushll"}
 # These use registers that their text does not show.
 IMPLICIT = re.compile(r"(bl|blr\w*|e?ret\w*|svc|hvc|smc|hint|(pac|aut)i[ab](z|sp|1716)|xpaclri|"
                       r"mrs|msr|sysl?|bf[cm]|dcps\d)\b")
@@ -168,6 +169,8 @@ class Objdump(Case):
                              {ours.text.split()[0] for ours, _ in pairs})
         self.assert_none(("undecoded", text, ours) for ours, text in pairs
                          if ours.cost == "undecoded" or ours.text.startswith(".inst"))
+        names = {(text.split()[0], ours.text.split()[0]) for ours, text in pairs}
+        self.assertLessEqual({pair for pair in names if pair[0] != pair[1]}, ALIASES.items())
         self.assert_agreement(pairs)
 
     def test_arbitrary_aarch64_words(self):

@@ -62,7 +62,7 @@ static void print_meaning(enum architecture architecture, const struct instructi
     static const char *const operations[] = {
         "other", "move", "address", "add", "subtract", "multiply", "and",    "or",
         "xor",   "shl",  "shr",     "sar", "compare",  "test",     "select", "madd"};
-    static const char *const conditions[] = {"",    " ==", " !=", " u<", " u>=", " u<=", " u>",
+    static const char *const conditions[] = {"",    " ==",  " !=",  " u<", " u>=", " u<=", " u>",
                                              " s<", " s>=", " s<=", " s>", " <0",  " >=0"};
     printf("%s\t%s", flows[instruction->flow], operations[instruction->operation]);
     print_operand(architecture, instruction, instruction->destination);
