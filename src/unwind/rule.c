@@ -49,7 +49,7 @@ static void find_frame_record(struct rule *rule, enum architecture architecture)
     rule->record_offset = link->place.offset;
     // A function that realigns its stack gives the place of its record by an expression.
     if (link->place.operations)
-        rule->has_frame_record = true;
+        rule->has_frame_record = rule->cfa.operations;
     else if ((int64_t)link->place.offset + 8 == return_address->place.offset)
         rule->has_frame_record =
             architecture == ARCHITECTURE_AARCH64 || rule->cfa.base == frame_pointer;

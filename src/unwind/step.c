@@ -50,6 +50,15 @@ static bool find_cfa(const struct rule *rule, struct frame_registers names,
     return true;
 }
 
+// Compilers do not tell when an epilogue has given a register its value back. Its slot is then
+// below the stack pointer or, if the register itself led to the slot, in the caller's frame.
+static bool was_popped(const struct rule *rule, const struct saved_register *saved, uint64_t slot,
+                       const struct stack_copy *copy, uint64_t cfa)
+{
+    return !saved->is_value && (slot < copy->address || (rule->kind == RULE_CALL &&
+                                                         saved->place.operations && slot >= cfa));
+}
+
 bool step_to_caller(const struct rule *rule, struct frame_registers names,
                     const struct stack_copy *copy, struct registers *registers)
 {
@@ -64,13 +73,12 @@ bool step_to_caller(const struct rule *rule, struct frame_registers names,
         uint64_t *value = &values[saved->number];
         bool is_return = saved->number == rule->return_register;
         moves_on |= is_return;
-        if (!evaluate(&saved->place, registers, copy, &cfa, value))
-            lost |= BIT(saved->number);
-        else if (saved->is_value || stack_copy_read(copy, *value, value))
+        bool placed = evaluate(&saved->place, registers, copy, &cfa, value);
+        if (placed && !is_return && was_popped(rule, saved, *value, copy, cfa))
+            continue;
+        if (placed && (saved->is_value || stack_copy_read(copy, *value, value)))
             found |= BIT(saved->number);
-        // Compilers do not tell when an epilogue has popped a register. Its slot is then below
-        // the stack pointer, and the register has its value back.
-        else if (*value >= copy->address || is_return)
+        else
             lost |= BIT(saved->number);
     }
     uint64_t known = ((registers->known & ~lost) | found) | BIT(names.stack_pointer);

@@ -25,9 +25,10 @@ struct walk {
     struct stack_copy copy;
     struct chain chain; // The user's part
     struct registers registers;
-    struct frame frame;
-    struct code_place callee;
+    struct frame frame, callee;
     bool past_leaf;
+    int32_t pid;
+    size_t starter_depth; // How deep the stack was with the starter on it, or 0
     struct call_stack *stack;
 };
 
@@ -92,7 +93,7 @@ static bool enter_frame(struct walk *walk, uint64_t address, bool is_return_addr
     // A handler returns to the start of the signal trampoline, which never called it.
     if (frame.rule->kind == RULE_SIGNAL)
         frame.address += is_return_address;
-    walk->callee = walk->frame.place;
+    walk->callee = walk->frame;
     walk->frame = frame;
     return true;
 }
@@ -108,18 +109,44 @@ static bool keeps_frame_pointer(const struct rule *rule)
     return rule->kind == RULE_NONE || rule->has_frame_record;
 }
 
-static bool is_first_function(struct walk *walk)
+static enum role role_of(const struct walk *walk, const struct frame *frame)
 {
-    const struct frame *frame = &walk->frame;
-    if (frame->rule->kind == RULE_OUTERMOST)
-        return true;
-    // Frame pointers end in a C library that keeps none. Every such stack stops there, so that all
-    // have one root, however much of them was copied.
-    if (!walk->chain.count || !walk->callee.module || frame->rule->has_frame_record)
+    return frame->rule->role ? frame->rule->role : cached_role(walk->unwinder, frame->place);
+}
+
+// Whether the current frame is the C library's, and calls main or a thread's function.
+static bool is_starter(struct walk *walk)
+{
+    if (!walk->callee.place.module || walk->starter_depth)
         return false;
-    enum role role = cached_role(walk->unwinder, frame->place);
-    return role == ROLE_STARTER ||
-           (role != ROLE_MAIN && cached_role(walk->unwinder, walk->callee) == ROLE_MAIN);
+    enum role role = role_of(walk, &walk->frame);
+    return role == ROLE_STARTER || (role != ROLE_MAIN && role_of(walk, &walk->callee) == ROLE_MAIN);
+}
+
+static bool is_outermost(struct walk *walk)
+{
+    if (is_starter(walk))
+        walk->starter_depth = walk->stack->depth;
+    return walk->frame.rule->kind == RULE_OUTERMOST;
+}
+
+// Frame pointers end in a C library that keeps none, and a copy of the stack may end there too.
+// Such a stack gets the last frames from one that had them, so that all have the same root.
+static void share_root(struct walk *walk, bool reached_root)
+{
+    struct call_stack *stack = walk->stack;
+    uint64_t *callers = stack->addresses + walk->starter_depth, starter = callers[-1];
+    struct root *root = &walk->unwinder->roots[(starter + (uint32_t)walk->pid) % ROOT_COUNT];
+    size_t depth = stack->depth - walk->starter_depth;
+    if (reached_root && depth <= MAX_ROOT_DEPTH) {
+        *root = (struct root){.pid = walk->pid, .depth = (uint32_t)depth, .starter = starter};
+        memcpy(root->callers, callers, depth * sizeof *callers);
+    } else if (!reached_root) {
+        stack->depth = walk->starter_depth;
+        for (size_t i = 0; root->pid == walk->pid && root->starter == starter && i < root->depth;
+             i++)
+            push_address(stack, root->callers[i]);
+    }
 }
 
 // Which of the chain's entries came from the record that the frame pointer now leads to, or 0.
@@ -148,10 +175,10 @@ static enum ending follow_chain(struct walk *walk)
     bool has_gap = false;
     for (size_t i = place_in_chain(walk); i && i < walk->chain.count; i++) {
         bool skips = !keeps_frame_pointer(walk->frame.rule);
-        if (!add_caller(walk, chain_entry(walk->chain, i), true))
+        if ((skips && walk->starter_depth) || !add_caller(walk, chain_entry(walk->chain, i), true))
             break;
         has_gap |= skips;
-        if (is_first_function(walk))
+        if (is_outermost(walk))
             return has_gap ? ENDED_WITH_GAP : ENDED_AT_FIRST;
     }
     return has_gap ? ENDED_WITH_GAP : ENDED_EARLY;
@@ -159,7 +186,7 @@ static enum ending follow_chain(struct walk *walk)
 
 static enum ending follow_rules(struct walk *walk)
 {
-    while (!is_first_function(walk)) {
+    while (!is_outermost(walk)) {
         const struct rule *rule = walk->frame.rule;
         if (!step_to_caller(rule, walk->names, &walk->copy, &walk->registers))
             return follow_chain(walk);
@@ -182,8 +209,12 @@ static bool walk_user_stack(struct walk *walk, uint64_t start)
     walk->frame.rule = &no_rule;
     enter_frame(walk, start, false);
     enum ending ending = follow_rules(walk);
+    if (walk->starter_depth) {
+        share_root(walk, ending == ENDED_AT_FIRST);
+        return ending != ENDED_WITH_GAP;
+    }
     if (ending == ENDED_EARLY && walk->frame.place.module)
-        return cached_role(walk->unwinder, walk->frame.place) == ROLE_FIRST;
+        return role_of(walk, &walk->frame) == ROLE_FIRST;
     return ending == ENDED_AT_FIRST;
 }
 
@@ -210,6 +241,7 @@ void unwind_sample(struct unwinder *unwinder, const struct record *record,
         .unwinder = unwinder,
         .locator = locator,
         .sample = sample,
+        .pid = record->pid,
         .names = frame_registers_of(unwinder->architecture),
         .copy.bytes = sample->stack,
         .chain = chain_part(sample, (uint64_t)PERF_CONTEXT_USER),
