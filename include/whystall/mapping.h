@@ -28,5 +28,7 @@ struct mapping {
     uint64_t start, size, file_offset;
     const char *path; // As the process sees it, without " (deleted)". Untrusted
     struct build_id build_id;
-    uint64_t device, inode; // 0: unknown
+    uint64_t device, inode;    // 0: unknown
+    uint32_t inode_generation; // Tells apart files that had one inode number
+    uint64_t time; // By when it was mapped, on the samples' clock; 0: before sampling began
 };

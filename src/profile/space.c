@@ -16,9 +16,10 @@ static struct backing *backing_create(const struct mapping *mapping)
     backing->mapping = *mapping;
     backing->mapping.path = memcpy(backing->path, path, size);
     uint64_t name = hash_string(mapping->kind, path);
+    uint64_t inode = hash_combine(mapping->inode, mapping->inode_generation);
     backing->identity = mapping->build_id.size
                             ? hash_bytes(name, mapping->build_id.bytes, mapping->build_id.size)
-                            : hash_combine(hash_combine(name, mapping->device), mapping->inode);
+                            : hash_combine(hash_combine(name, mapping->device), inode);
     return backing;
 }
 
