@@ -5,6 +5,7 @@
 #include "whystall/shared.h"
 #include "whystall/vector.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 // Debug information is untrusted, and may nest without end.
@@ -14,6 +15,7 @@ typedef VECTOR(struct member_row) member_list;
 
 struct layout {
     const struct function_debug *debug;
+    struct arena *arena;
     member_list members;
     size_t looked_at;
 };
@@ -34,6 +36,34 @@ static void insert_member(member_list *members, struct member_row member)
     members->items[at] = member;
 }
 
+// Pointers and arrays have no names of their own.
+static const char *type_name(const struct layout *layout, const struct type *type)
+{
+    const char *suffix = "";
+    for (int depth = 0; type && !type->name && depth < MAX_NESTING; depth++) {
+        const struct type *target =
+            type->target == NO_INDEX ? NULL : &layout->debug->types[type->target];
+        if (type->kind == TYPE_POINTER) {
+            suffix = arena_format(layout->arena, "*%s", suffix);
+        } else if (type->kind == TYPE_ARRAY) {
+            uint64_t count = target && target->size ? type->size / target->size : 0;
+            // The outer dimension comes first. A precision of 0 prints no zero.
+            suffix = arena_format(layout->arena, "%s[%.0" PRIu64 "]", suffix, count);
+        } else {
+            break;
+        }
+        type = target;
+    }
+    const char *name = !type                       ? ""
+                       : type->name                ? type->name
+                       : type->kind == TYPE_STRUCT ? "struct"
+                       : type->kind == TYPE_UNION  ? "union"
+                                                   : "";
+    return *suffix ? arena_format(layout->arena, "%s%s%s", name, *name && *suffix == '*' ? " " : "",
+                                  suffix)
+                   : name;
+}
+
 // The members of base classes and of anonymous members are the type's own.
 static void flatten(struct layout *layout, const struct type *outermost)
 {
@@ -51,7 +81,6 @@ static void flatten(struct layout *layout, const struct type *outermost)
         const struct member *member = &level->type->members[level->next++];
         const struct type *type =
             member->type == NO_INDEX ? NULL : &layout->debug->types[member->type];
-        const char *type_name = type && type->name ? type->name : "";
         uint64_t offset = level->offset + member->offset;
         layout->looked_at++;
         if (!member->name && type && type->member_count && depth < MAX_NESTING)
@@ -59,7 +88,7 @@ static void flatten(struct layout *layout, const struct type *outermost)
         else if (member->name || member->size > 1) // An empty base class takes no room
             insert_member(&layout->members,
                           (struct member_row){.name = member->name ? member->name : "(unnamed)",
-                                              .type_name = type_name,
+                                              .type_name = type_name(layout, type),
                                               .offset = offset,
                                               .size = member->size});
     }
@@ -75,7 +104,7 @@ static void add_hole(member_list *members, uint64_t start, uint64_t end)
 static struct type_row lay_out(const struct function_debug *debug, const struct type *type,
                                struct arena *arena)
 {
-    struct layout layout = {.debug = debug};
+    struct layout layout = {.debug = debug, .arena = arena};
     flatten(&layout, type);
     member_list members = {0};
     uint64_t covered = 0;

@@ -254,18 +254,18 @@ TEST(evidence_is_of_the_chosen_window)
     scene_deinit(&scene);
 }
 
-// struct node : base { char mark; union { long number; void *next; }; int last; }, in 40 bytes
+// struct node : base { char mark; union { long number; node *next; }; node *last[2]; }, in 48 bytes
 static const struct annotation *annotate_with_types(struct scene *scene, char function,
                                                     const char *field, uint64_t offset)
 {
     static const struct member base[] = {{"id", 0, 8, 3}};
-    static const struct member choice[] = {{"number", 0, 8, 3}, {"next", 0, 8, 3}};
+    static const struct member choice[] = {{"number", 0, 8, 3}, {"next", 0, 8, 4}};
     static const struct member node[] = {
-        {NULL, 0, 8, 1}, {"last", 24, 4, 3}, {"mark", 8, 1, 3}, {NULL, 16, 8, 2}};
-    static const struct type types[] = {{TYPE_STRUCT, "node", 40, NO_INDEX, node, 4},
-                                        {TYPE_STRUCT, "base", 8, NO_INDEX, base, 1},
-                                        {TYPE_UNION, NULL, 8, NO_INDEX, choice, 2},
-                                        {TYPE_SCALAR, "long", 8, NO_INDEX, NULL, 0}};
+        {NULL, 0, 8, 1}, {"last", 24, 16, 5}, {"mark", 8, 1, 3}, {NULL, 16, 8, 2}};
+    static const struct type types[] = {
+        {TYPE_STRUCT, "node", 48, NO_INDEX, node, 4}, {TYPE_STRUCT, "base", 8, NO_INDEX, base, 1},
+        {TYPE_UNION, NULL, 8, NO_INDEX, choice, 2},   {TYPE_SCALAR, "long", 8, NO_INDEX, NULL, 0},
+        {TYPE_POINTER, NULL, 8, 0, NULL, 0},          {TYPE_ARRAY, NULL, 16, 4, NULL, 0}};
     struct function_facts facts = scene_facts(scene, function);
     struct function_debug *debug = SHARED_NEW(struct function_debug);
     *debug = (struct function_debug){.types = types, .type_count = COUNT_OF(types)};
@@ -301,7 +301,8 @@ TEST(a_type_gathers_its_stalls_from_all_functions_and_shows_its_holes)
         text_format(&layout, "%s %d+%d=%d, ", row->name ? row->name : "-", (int)row->offset,
                     (int)row->size, (int)row->stalled.samples);
     assert_string_equal(text_string(&layout), "id 0+8=1000, mark 8+1=0, - 9+7=0, number 16+8=0, "
-                                              "next 16+8=3000, last 24+4=0, - 28+12=0, ");
+                                              "next 16+8=3000, last 24+16=0, - 40+8=0, ");
+    assert_string_equal(type->members[5].type_name, "node *[2]");
     text_deinit(&layout);
     scene_deinit(&scene);
 }
