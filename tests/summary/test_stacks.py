@@ -1,7 +1,6 @@
 """Shares, totals and threads of running programs, also against perf's."""
 
 import re
-import signal
 import subprocess
 import unittest
 
@@ -59,11 +58,11 @@ class Python(Case):
 
     def perf_record(self, *options):
         self.need("perf")
-        return ["record", "-N", "-e", "cpu-clock", "-p", self.target.pid, *options]
+        return ["record", "-N", "-o", "perf.data", "-e", "cpu-clock", "-p", self.target.pid, *options]
 
     def perf_shares(self, *options):
         """The first column of each named function of perf's report, largest first."""
-        text = self.perf("report", "--stdio", "--sort", "symbol", "-g", "none", "--no-inline",
+        text = self.perf("report", "-i", "perf.data", "--stdio", "--sort", "symbol", "-g", "none", "--no-inline",
                          *options).stdout
         rows = re.findall(r"^ *([\d.]+)%.*\[[.k]\] (?!0x)(\S+)", text, re.MULTILINE)
         if "_PyEval_EvalFrameDefault" not in [name for _, name in rows]:
@@ -89,10 +88,9 @@ class Python(Case):
 
     def test_the_top_five_are_perfs(self):
         for seconds in (2, 6, 30):
-            command = words(["perf", *self.perf_record("-F", 10007)])
+            command = words(["perf", *self.perf_record("-F", 10007), "sleep", seconds])
             perf = self.start(*command, ready=False, stderr=subprocess.DEVNULL)
             report = self.report("-p", self.target.pid, "-d", seconds, "-F", 9973)
-            perf.send_signal(signal.SIGINT)
             perf.wait()
             if report["samples"] >= SAMPLES_FOR_TWO_SHARES:
                 break
