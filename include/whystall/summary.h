@@ -38,7 +38,8 @@ struct annotated_instruction {
     struct count line_beneath;
 };
 
-// One function's samples and diagnosis, for the filter's first event.
+// One function's samples and diagnosis, for the filter's first event. With a path, `whole` counts
+// only samples that have stacks.
 struct annotation {
     struct function function;
     struct function_facts facts; // `debug` is NULL while it is being read
@@ -122,6 +123,8 @@ struct summary {
     const struct run *run;
     struct filter filter;
     bool has_stacks;
+    // The part of `timer` that has stacks. If it is not all, totals and `beneath` are scaled up.
+    struct count with_stacks;
     uint64_t nanoseconds; // The window's length
     struct count whole[MAX_COLUMNS];
     struct count event_totals[MAX_EVENTS]; // For each of `run.events`

@@ -147,7 +147,8 @@ const struct annotation *annotation_create(const struct breakdown *breakdown,
     annotation->filter = breakdown->filter;
     annotation->path = path;
     for (size_t column = 0; column < breakdown->filter.event_count; column++)
-        annotation->whole[column] = annotation->sampled[column] = breakdown->rollups[column]->whole;
+        annotation->whole[column] = annotation->sampled[column] =
+            whole_for_path(breakdown->rollups[column], path);
 
     size_t count = facts.listing->count;
     struct annotated_instruction *instructions =

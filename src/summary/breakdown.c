@@ -86,16 +86,6 @@ static size_t find_timer_column(const struct breakdown *breakdown)
     return MAX_COLUMNS;
 }
 
-static bool any_stack(const struct breakdown *breakdown)
-{
-    const struct snapshot *snapshot = breakdown->snapshot;
-    for (size_t i = 0; i < snapshot->frame_count; i++)
-        if (snapshot->frames[i].caller != CALLER_UNSAMPLED &&
-            breakdown->rollups[0]->total[i].samples)
-            return true;
-    return false;
-}
-
 static int compare_ranks(const void *left, const void *right)
 {
     const struct function_rank *a = left, *b = right;
@@ -164,7 +154,6 @@ const struct breakdown *breakdown_create(const struct snapshot *snapshot, const 
     breakdown->timer_column = find_timer_column(breakdown);
     breakdown->order = frame_order_create(snapshot, shared_arena(breakdown));
     make_rollups(breakdown);
-    breakdown->has_stacks = any_stack(breakdown);
     list_functions(breakdown);
     return breakdown;
 }

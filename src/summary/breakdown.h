@@ -14,7 +14,6 @@ struct breakdown {
     struct run run;
     struct filter filter;
     uint64_t window_start; // On the samples' clock
-    bool has_stacks;
     struct frame_order order;
     const struct rollup *rollups[MAX_COLUMNS]; // Columns of one stream share theirs
     size_t timer_column; // One on the stream that estimates are made of, or MAX_COLUMNS

@@ -141,7 +141,8 @@ static void estimate_beneath(struct annotation *annotation, const struct whole_s
     count_beneath(&query, &visits, annotation->facts, instructions);
     VECTOR_DEINIT(&visits);
     // The annotation's other counts are of its own moment.
-    double factor = count_share(annotation->sampled[0], whole->summary.timer);
+    double factor = count_share(annotation->sampled[0],
+                                whole_for_path(whole->breakdown->rollups[0], annotation->path));
     for (size_t i = 0; i < count; i++) {
         if (count_is_zero(instructions[i].beneath))
             continue;
@@ -166,11 +167,11 @@ const struct annotation *annotation_complete(const struct annotation *annotation
             complete = SHARED_NEW(struct annotation);
             *complete = *(const struct annotation *)shared_hold(complete, annotation);
         }
-        double factor = count_share(annotation->sampled[column], breakdown->rollups[column]->whole);
-        struct count all = count_scale(summary->whole[column], factor, NULL);
-        struct count own = annotation->self[column];
-        complete->whole[column] =
-            (struct count){MAX(all.samples, own.samples), MAX(all.weight, own.weight)};
+        double factor = count_share(annotation->sampled[column],
+                                    whole_for_path(breakdown->rollups[column], annotation->path));
+        struct count all =
+            count_scale(whole_for_path(whole->rollups[column], annotation->path), factor, NULL);
+        complete->whole[column] = count_larger(all, annotation->self[column]);
         if (column == 0 && summary->has_stacks)
             estimate_beneath(complete, whole, debug);
     }

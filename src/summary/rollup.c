@@ -55,6 +55,37 @@ struct rollup *rollup_create(const struct snapshot *snapshot, struct arena *aren
     return rollup;
 }
 
+static uint64_t scale_up(uint64_t part, uint64_t known, uint64_t all)
+{
+    return part >= known ? (part ? all : 0)
+                         : (uint64_t)((double)part / (double)known * (double)all);
+}
+
+struct count rollup_extrapolate(const struct rollup *rollup, struct count with_stacks)
+{
+    if (rollup->with_stacks.samples == rollup->whole.samples)
+        return with_stacks;
+    return (struct count){
+        scale_up(with_stacks.samples, rollup->with_stacks.samples, rollup->whole.samples),
+        scale_up(with_stacks.weight, rollup->with_stacks.weight, rollup->whole.weight)};
+}
+
+static void add_up_function(struct rollup *rollup, const struct snapshot *snapshot,
+                            const struct frame_order *order, size_t function)
+{
+    struct count self = {0}, total = {0};
+    uint32_t counted_until = 0, end = order->function_start[function + 1];
+    for (uint32_t i = order->function_start[function]; i < end; i++) {
+        uint32_t frame = order->frames[i];
+        count_add(&self, rollup->self[frame]);
+        if (snapshot->frames[frame].caller != CALLER_UNSAMPLED &&
+            span_is_new(order->spans[frame], &counted_until))
+            count_add(&total, rollup->total[frame]);
+    }
+    rollup->function_self[function] = self;
+    rollup->function_total[function] = count_larger(rollup_extrapolate(rollup, total), self);
+}
+
 void rollup_add_up(struct rollup *rollup, const struct snapshot *snapshot,
                    const struct frame_order *order)
 {
@@ -63,16 +94,11 @@ void rollup_add_up(struct rollup *rollup, const struct snapshot *snapshot,
         count_add(&rollup->total[i], rollup->self[i]);
         count_add(frame_has_caller(frame) ? &rollup->total[frame->caller] : &rollup->whole,
                   rollup->total[i]);
+        if (frame->caller != CALLER_UNSAMPLED)
+            count_add(&rollup->with_stacks, rollup->self[i]);
     }
-    for (size_t function = 0; function < snapshot->function_count; function++) {
-        uint32_t counted_until = 0, end = order->function_start[function + 1];
-        for (uint32_t i = order->function_start[function]; i < end; i++) {
-            uint32_t frame = order->frames[i];
-            count_add(&rollup->function_self[function], rollup->self[frame]);
-            if (span_is_new(order->spans[frame], &counted_until))
-                count_add(&rollup->function_total[function], rollup->total[frame]);
-        }
-    }
+    for (size_t function = 0; function < snapshot->function_count; function++)
+        add_up_function(rollup, snapshot, order, function);
 }
 
 static uint64_t round_carrying(double exact, double *left_over)

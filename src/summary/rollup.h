@@ -22,12 +22,16 @@ struct rollup {
     struct count *self, *total; // By frame
     struct count *function_self, *function_total;
     struct count whole;
+    struct count with_stacks; // The part of `whole` from while stacks were on
 };
 
 struct rollup *rollup_create(const struct snapshot *snapshot, struct arena *arena);
 // Derives everything else from `self`.
 void rollup_add_up(struct rollup *rollup, const struct snapshot *snapshot,
                    const struct frame_order *order);
+
+// Where stacks were on for only a part of the time, the samples that have them stand for all.
+struct count rollup_extrapolate(const struct rollup *rollup, struct count with_stacks);
 
 // Frames must come in the order of the walk. False for one that an earlier one leads to, which is
 // how recursion counts once.
@@ -59,6 +63,11 @@ static inline struct count count_less(struct count count, struct count part)
 {
     return (struct count){count.samples - MIN(count.samples, part.samples),
                           count.weight - MIN(count.weight, part.weight)};
+}
+
+static inline struct count count_larger(struct count a, struct count b)
+{
+    return (struct count){MAX(a.samples, b.samples), MAX(a.weight, b.weight)};
 }
 
 static inline bool count_is_zero(struct count count)

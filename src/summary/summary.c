@@ -175,7 +175,8 @@ const struct summary *summary_create(const struct breakdown *breakdown,
         (struct summary){.snapshot = breakdown->snapshot,
                          .run = &breakdown->run,
                          .filter = breakdown->filter,
-                         .has_stacks = breakdown->has_stacks,
+                         .has_stacks = breakdown->rollups[0]->with_stacks.samples > 0,
+                         .with_stacks = breakdown->rollups[0]->with_stacks,
                          .nanoseconds = breakdown->snapshot->ended - breakdown->window_start};
     const struct annotation **placed = place_annotations(breakdown, annotations, annotation_count);
     count_events(whole, placed);

@@ -142,6 +142,13 @@ void count_beneath(const struct visit_query *query, const visit_list *visits,
             is_new_for(&by_line, (uint64_t)row->file << 32 | row->line, span))
             count_add(&instructions[index].line_beneath, visit->beneath);
     }
+    for (size_t i = 0; !query->path.key && i < facts.listing->count; i++) {
+        struct annotated_instruction *counts = &instructions[i];
+        if (count_is_zero(counts->beneath))
+            continue;
+        counts->beneath = rollup_extrapolate(query->rollup, counts->beneath);
+        counts->line_beneath = rollup_extrapolate(query->rollup, counts->line_beneath);
+    }
     map_deinit(&by_instruction);
     map_deinit(&by_line);
 }

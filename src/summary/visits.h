@@ -22,6 +22,12 @@ struct visit_query {
     struct debug_finder debug;
 };
 
+// What the counts of a path, or of no path, are a part of.
+static inline struct count whole_for_path(const struct rollup *rollup, struct call_path path)
+{
+    return path.key && rollup->with_stacks.samples ? rollup->with_stacks : rollup->whole;
+}
+
 visit_list find_visits(const struct visit_query *query);
 // Sets `beneath` and `line_beneath` of each of the listing's instructions.
 void count_beneath(const struct visit_query *query, const visit_list *visits,

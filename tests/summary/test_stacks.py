@@ -12,6 +12,11 @@ SAMPLES_FOR_ONE_SHARE = 6000
 SAMPLES_FOR_TWO_SHARES = 15000
 
 
+def plain(name):
+    """Without the suffixes of clones and aliases, in which the two tools differ."""
+    return re.sub(r"(_impl)?(\.|@@|@GLIBC).*|_impl$", "", name)
+
+
 def shares(report, field):
     return {function["name"]: function[field] for function in reversed(report["functions"])}
 
@@ -70,11 +75,9 @@ class Python(Case):
         return [(name, float(share)) for share, name in rows]
 
     def assert_close(self, ours, theirs):
-        # The two tools may choose different aliases of a C library function.
-        ours = {name.split("@")[0].removesuffix("_impl"): share for name, share in ours.items()}
+        ours = {plain(name): share for name, share in ours.items()}
         for name, share in theirs:
-            name = name.split("@")[0].removesuffix("_impl")
-            self.assertAlmostEqual(ours.get(name, 0), share, delta=3, msg=name)
+            self.assertAlmostEqual(ours.get(plain(name), 0), share, delta=3, msg=name)
 
     def test_stacks_reach_start(self):
         report = self.profile(self.target, "-g", samples=1000)

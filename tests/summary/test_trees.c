@@ -90,6 +90,26 @@ TEST(recursion_counts_once_for_a_function_a_call_and_a_line)
     scene_deinit(&scene);
 }
 
+TEST(stacks_that_were_switched_on_late_stand_for_the_whole_run)
+{
+    struct scene scene;
+    scene_init(&scene);
+    SAMPLE_FLAT(&scene, 45, at('a', AT_TEST));
+    SAMPLE_FLAT(&scene, 15, at('b', AT_TEST));
+    SAMPLE(&scene, 15, at('m', AT_CALL), at('n', AT_CALL), at('a', AT_TEST));
+    SAMPLE(&scene, 5, at('m', AT_CALL), at('b', AT_TEST));
+    const struct summary *summary = scene_summarize(&scene);
+    assert_int_equal(summary->with_stacks.samples, 20);
+    assert_int_equal(row_named(summary, 'm')->total.samples, 80);
+    assert_int_equal(row_named(summary, 'n')->total.samples, 60);
+    assert_int_equal(row_named(summary, 'n')->annotation->instructions[CALL].beneath.samples, 60);
+    const struct call_tree *tree = scene_tree(&scene, TREE_TOP_DOWN);
+    const struct annotation *path = open_node(&scene, tree, &tree->nodes[tree->node_count - 1]);
+    assert_int_equal(path->self[0].samples, 5);
+    assert_int_equal(path->whole[0].samples, 20);
+    scene_deinit(&scene);
+}
+
 TEST(a_path_outlives_its_tree_and_counts_only_its_own_samples)
 {
     struct scene scene;
@@ -140,7 +160,7 @@ static void draw_sample(struct scene *scene, uint64_t *seed, struct expected *ex
     static const unsigned calls[] = {AT_CALL, AT_SAME_LINE_CALL, AT_INLINED_CALL};
     static const unsigned leaves[] = {AT_LOAD, AT_TEST, AT_AFTER_SYSCALL, AT_RETURN};
     uint64_t stack[6], period = 1 + next_seeded(seed) % 1000;
-    size_t depth = next_seeded(seed) % COUNT_OF(stack), count = MAX(depth, 1), function = 0;
+    size_t count = 1 + next_seeded(seed) % COUNT_OF(stack), function = 0;
     bool on_stack[DRAWN_FUNCTIONS] = {0}, calling[DRAWN_FUNCTIONS] = {0};
     for (size_t i = 0; i < count; i++) {
         function = next_seeded(seed) % DRAWN_FUNCTIONS;
@@ -153,7 +173,7 @@ static void draw_sample(struct scene *scene, uint64_t *seed, struct expected *ex
     scene->whole = next_seeded(seed) % 4;
     scene->next.sample.period = period;
     scene->next.tid = SCENE_PID + (int32_t)(next_seeded(seed) % 3);
-    scene_sample(scene, 1, stack, depth);
+    scene_sample(scene, 1, stack, count);
     expected->whole += period;
     expected->self[function] += period;
     for (size_t i = 0; i < DRAWN_FUNCTIONS; i++) {
@@ -260,6 +280,7 @@ int main(void)
         cmocka_unit_test(calls_from_two_lines_stay_apart_and_inlined_calls_show),
         cmocka_unit_test(a_cut_stack_is_never_under_a_root_that_it_may_not_have),
         cmocka_unit_test(recursion_counts_once_for_a_function_a_call_and_a_line),
+        cmocka_unit_test(stacks_that_were_switched_on_late_stand_for_the_whole_run),
         cmocka_unit_test(a_path_outlives_its_tree_and_counts_only_its_own_samples),
         cmocka_unit_test(a_minor_path_admits_that_its_addresses_are_not_its_own),
         cmocka_unit_test(drawn_stacks_add_up_everywhere),
