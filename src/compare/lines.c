@@ -46,7 +46,7 @@ static struct lines collect(const struct annotation *annotation)
         bool added = false;
         union map_value *slot =
             map_insert(&index_of, (uint64_t)row->file << 32 | row->line, &added);
-        if (added) {
+        if (added || !lines.count) {
             slot->number = lines.count;
             struct line line = {
                 .path = debug->files[row->file].path,

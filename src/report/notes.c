@@ -8,7 +8,9 @@
 
 enum { FEW_SAMPLES = 100, MOST_NOTES = 12 };
 // What touches less of the run than this is not worth a note.
-static const double NOTABLE_PERCENT = 1;
+static const double NOTABLE_PERCENT = 2;
+// Interrupts put a little of every run in the kernel, whose code few machines can read.
+static const double NOTABLE_KERNEL_PERCENT = 10;
 
 static void add(struct notes *notes, const char *sentence)
 {
@@ -92,7 +94,8 @@ static void note_functions(struct notes *notes, const struct summary *summary,
             count.weight =
                 map_insert(&noted_weights, hash_string(0, row->module_note), NULL)->number +=
                 count.weight;
-        if (percent_of_whole(count, summary->whole[0]) >= NOTABLE_PERCENT ||
+        double least = row->function->in_kernel ? NOTABLE_KERNEL_PERCENT : NOTABLE_PERCENT;
+        if (percent_of_whole(count, summary->whole[0]) >= least ||
             (options->symbol && report_symbol_matches(row->function, options->symbol)))
             note_function(notes, row);
     }

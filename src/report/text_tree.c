@@ -4,7 +4,7 @@
 #include "whystall/shared.h"
 #include "whystall/vector.h"
 
-enum { DEEPEST_INDENT = 24, WIDEST_FILE = 20, MOST_ROWS = 60 };
+enum { DEEPEST_INDENT = 24, WIDEST_FILE = 24, MOST_ROWS = 60 };
 static const double SMALLEST_PERCENT = 1, SMALLEST_PERCENT_OF_ALL = 0.1;
 
 struct visit {

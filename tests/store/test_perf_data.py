@@ -42,7 +42,7 @@ class Reading(Case):
                               env={**self.environment, "HOME": str(self.folder)}, **options)
 
     def script(self, path, fields):
-        output = self.perf("script", "-f", "-i", path, "-F", fields, check=True).stdout
+        output = self.perf("script", "-f", "-G", "-i", path, "-F", fields, check=True).stdout
         return [line.split() for line in output.decode().splitlines()]
 
     def reported_totals(self, path):
@@ -63,7 +63,7 @@ class MadeUp(Reading):
         data = (pf.record(55, bytes(40)) + pf.sample(1, 1, 5) + pf.record(200, bytes(8))
                 + pf.record(66, pf.halves(16)) + bytes(16) + pf.sample(1, 2, 6))
         for form in FORMS:
-            self.assertEqual(self.totals(self.read(form(CYCLES, data, {200: b"new"}))),
+            self.assertEqual(self.totals(self.read(form(CYCLES, data, {60: b"new"}))),
                              {"cycles": (2, 11)})
 
     def test_a_record_may_span_compressed_ones(self):

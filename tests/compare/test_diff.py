@@ -1,0 +1,103 @@
+"""`whystall diff` on recordings of real programs."""
+
+import json
+import unittest
+
+from support.harness import TESTS, WHYSTALL, WORKLOADS, Case
+
+ORDERS = TESTS / "store/programs/orders.c"
+
+
+class Diff(Case):
+    def diff(self, *arguments):
+        return json.loads(self.whystall("diff", "--format", "json", *arguments).stdout)
+
+    def variant(self, source, name, edit=lambda text: text):
+        """Builds an edited copy, under the source's own name in another folder."""
+        (self.folder / name).mkdir()
+        copy = self.folder / name / source.name
+        copy.write_text(edit(source.read_text()))
+        return self.build(copy, name=f"{name}/{source.stem}")
+
+    def record_running(self, program, *files):
+        target = self.start(program)
+        for file in files:
+            for seconds in (0.5, 2, 8, 30):
+                self.whystall("record", "-p", target.pid, "-d", seconds, "-o", file)
+                if self.report(file)["samples"] >= 400:
+                    break
+        target.kill()
+
+    def record_faults(self, program, file, pages):
+        """Page faults are the same in every run, however busy the machine."""
+        self.whystall("record", "-e", "page-faults", "-c", 4, "-o", file, "--", program, 0, pages)
+
+    def test_swapped_loops_and_two_runs_of_one_build(self):
+        source = WORKLOADS / "column_sum.c"
+        self.record_running(self.variant(source, "old"), "old.rec", "again.rec")
+        self.record_running(self.variant(source, "new", lambda text: text.replace(
+            "matrix[row * n + column]", "matrix[column * n + row]")), "new.rec")
+
+        def strided(*files):
+            return [(entry["change"], side["function"], side["culprit"]["line"])
+                    for entry in self.diff(*files)["findings"]
+                    if (side := entry["old"] or entry["new"])["verdict"] == "load-miss"
+                    and side["pattern"] == "strided"]
+        self.assertEqual(strided("old.rec", "new.rec"), [("gone", "sum_columns", 13)])
+        self.assertEqual(strided("new.rec", "old.rec"), [("new", "sum_columns", 13)])
+        self.assertRegex(self.whystall("diff", "old.rec", "new.rec").stdout,
+                         r"gone +sum_columns:[^%]*strided[^%]*column_sum.c:13")
+
+        same = self.diff("old.rec", "again.rec")
+        self.assertFalse(same["same_work"])
+        self.assertEqual([entry for entry in same["functions"] if entry["significant"]], [])
+        self.assertEqual({entry["change"] for entry in same["findings"]}, {"stayed"})
+        self.assertIn("No function changed", self.whystall("diff", "old.rec", "again.rec").stdout)
+
+    def test_functions_and_lines_match_across_a_rebuild(self):
+        self.record_faults(self.variant(ORDERS, "old"), "old.rec", 1000)
+        moved = self.variant(ORDERS, "new", lambda text: "int shift(void) { return 1; }\n\n" + text)
+        self.record_faults(moved, "new.rec", 3000)
+        diff = self.diff("old.rec", "new.rec")
+        self.assertEqual((diff["schema"], diff["same_work"], diff["significant"]), (1, True, True))
+        top = diff["functions"][0]
+        self.assertEqual((top["name"], top["module"], top["significant"]),
+                         ("touch_pages", "orders", True))
+        self.assertAlmostEqual(top["new_weight"] / top["old_weight"], 3, delta=0.1)
+        self.assertGreater(top["new_pct"], top["old_pct"])
+        line = ORDERS.read_text().splitlines().index("        pages[i * PAGE_BYTES] = 1;") + 1
+        self.assertEqual((top["lines"][0]["old_line"], top["lines"][0]["new_line"]), (line, line + 2))
+        text = self.whystall("diff", "old.rec", "new.rec").stdout
+        self.assertIn("beyond noise", text)
+        self.assertIn(f"orders.c:{line + 2}", text)
+        self.assertLessEqual(max(map(len, text.splitlines())), 80)
+        terminal = self.terminal()
+        terminal.run(WHYSTALL, "diff", "old.rec", "new.rec")
+        terminal.expect("touch_pages", "Help")
+
+    def test_fail_above(self):
+        program = self.build(ORDERS)
+        for file, pages in (("a.rec", 2000), ("b.rec", 2000), ("more.rec", 4000)):
+            self.record_faults(program, file, pages)
+        self.whystall("diff", "a.rec", "b.rec", "--fail-above", 0)
+        self.whystall("diff", "more.rec", "a.rec", "--fail-above", 0)
+        self.whystall("diff", "a.rec", "more.rec", "--fail-above", 150)
+        result = self.whystall("diff", "a.rec", "more.rec", "--fail-above", 20, status=3)
+        self.assertIn("touch_pages", result.stdout)
+
+    def test_only_whole_runs_are_the_same_work(self):
+        program = self.build(ORDERS)
+        self.whystall("record", "-o", "whole.rec", "--", program, 30)
+        self.whystall("record", "-o", "part.rec", "-d", 0.1, "--", program, 600_000)
+        self.assertTrue(self.diff("whole.rec", "whole.rec")["same_work"])
+        self.assertFalse(self.diff("whole.rec", "part.rec")["same_work"])
+
+    def test_different_events_are_refused(self):
+        program = self.build(ORDERS)
+        self.record_faults(program, "faults.rec", 100)
+        self.assertIn("measure different things", self.whystall(
+            "diff", "faults.rec", TESTS / "store/version1.rec", status=1).stderr)
+
+
+if __name__ == "__main__":
+    unittest.main()
