@@ -12,6 +12,12 @@ static const double NOTABLE_PERCENT = 2;
 // Interrupts put a little of every run in the kernel, whose code few machines can read.
 static const double NOTABLE_KERNEL_PERCENT = 10;
 
+// One note stands for them all, as they have one remedy.
+struct missing_sources {
+    const char *first;
+    struct map paths;
+};
+
 static void add(struct notes *notes, const char *sentence)
 {
     for (size_t i = 0; i < notes->sentences.count; i++)
@@ -55,23 +61,33 @@ static void note_sampling(struct notes *notes, const struct summary *summary)
             run->kernel_note);
 }
 
-static void note_source(struct notes *notes, const struct annotation *annotation)
+static void note_source(struct notes *notes, const struct function_debug *debug,
+                        struct missing_sources *missing)
 {
-    const struct function_debug *debug = annotation->facts.debug;
-    if (debug->missing) {
+    uint32_t own = debug->scope_count ? debug->scopes->file : NO_INDEX;
+    if (own != NO_INDEX && debug->row_count && debug->files[own].status == SOURCE_MISSING) {
+        missing->first = missing->first ? missing->first : debug->files[own].path;
+        map_insert(&missing->paths, hash_string(0, debug->files[own].path), NULL);
+    } else if (debug->missing) {
         add(notes, debug->missing);
-        return;
     }
-    for (uint32_t i = 0; i < debug->file_count; i++) {
-        const struct source_file *file = &debug->files[i];
-        if (file->status == SOURCE_EDITED)
-            ADD(notes, "%s was edited after the build, so its lines may not match.", file->path);
-        else if (file->status == SOURCE_MISSING && debug->scope_count && debug->scopes->file == i)
-            ADD(notes, "No source for %s: try --source-dir or --source-map.", file->path);
-    }
+    for (size_t i = 0; i < debug->file_count; i++)
+        if (debug->files[i].status == SOURCE_EDITED)
+            ADD(notes, "%s was edited after the build, so its lines may not match.",
+                debug->files[i].path);
 }
 
-static void note_function(struct notes *notes, const struct function_row *row)
+static void note_missing_sources(struct notes *notes, const struct missing_sources *missing)
+{
+    static const char remedy[] = "--source-dir or --source-map can say where it is";
+    size_t count = missing->paths.count;
+    if (count == 1)
+        ADD(notes, "No source text for %s. %s.", missing->first, remedy);
+    else if (count)
+        ADD(notes, "No source text for %s and %zu more. %s.", missing->first, count - 1, remedy);
+}
+
+static void note_function(struct notes *notes, const struct function_row *row, struct missing_sources *missing)
 {
     const struct annotation *annotation = row->annotation;
     if (row->module_note)
@@ -79,7 +95,7 @@ static void note_function(struct notes *notes, const struct function_row *row)
     else if (annotation && annotation->facts.listing->code->missing)
         add(notes, annotation->facts.listing->code->missing);
     else if (annotation && annotation->facts.debug)
-        note_source(notes, annotation);
+        note_source(notes, annotation->facts.debug, missing);
 }
 
 // A module's note counts by all of its functions: without symbols, each may be small.
@@ -87,6 +103,7 @@ static void note_functions(struct notes *notes, const struct summary *summary,
                            const struct report_options *options)
 {
     struct map noted_weights = {0};
+    struct missing_sources missing = {0};
     for (size_t i = 0; i < summary->function_count; i++) {
         const struct function_row *row = &summary->functions[i];
         struct count count = row->self[0];
@@ -97,8 +114,10 @@ static void note_functions(struct notes *notes, const struct summary *summary,
         double least = row->function->in_kernel ? NOTABLE_KERNEL_PERCENT : NOTABLE_PERCENT;
         if (percent_of_whole(count, summary->whole[0]) >= least ||
             (options->symbol && report_symbol_matches(row->function, options->symbol)))
-            note_function(notes, row);
+            note_function(notes, row, &missing);
     }
+    note_missing_sources(notes, &missing);
+    map_deinit(&missing.paths);
     map_deinit(&noted_weights);
 }
 

@@ -1,8 +1,8 @@
 // The text report's list of functions.
 #include "sections.h"
 
-enum { MOST_ROWS = 20, LEAST_ROWS = 5, WIDEST_MODULE = 14, LEAST_NAME = 20, LEAST_WHY = 12 };
-enum { WIDEST_EVENT = 12, GUTTER = 2 };
+enum { MOST_ROWS = 20, LEAST_ROWS = 5, WIDEST_MODULE = 14, LEAST_NAME = 24, USUAL_WHY = 20 };
+enum { LEAST_WHY = 12, WIDEST_EVENT = 12, GUTTER = 2 };
 static const double SMALLEST_PERCENT = 0.2;
 
 struct columns {
@@ -51,21 +51,21 @@ static void print_other_events(struct page *page, const struct summary *summary,
     }
 }
 
-// Names come first, since a finding repeats the why. A why that does not fit takes its own line.
+// Names come first, since a finding repeats the why.
 static struct columns measure(struct page *page, const struct summary *summary, size_t rows)
 {
     struct columns columns = {page->column + GUTTER, page_measure(page, "function"),
                               page_measure(page, "module")};
-    bool has_why = false;
+    int why = 0;
     for (const struct function_row *row = summary->functions; row < summary->functions + rows;
          row++) {
         columns.name = MAX(columns.name, page_measure(page, row->function->name));
         columns.module = MAX(columns.module, page_measure(page, row->function->module));
-        has_why = has_why || why_of(row);
+        why = MAX(why, page_measure(page, why_of(row)));
     }
     columns.module = MIN(columns.module, WIDEST_MODULE);
     int room = PAGE_WIDTH - columns.name_at - GUTTER - columns.module;
-    columns.name = MIN(columns.name, MAX(room - (has_why ? GUTTER + LEAST_WHY : 0), LEAST_NAME));
+    columns.name = MIN(columns.name, MAX(room - GUTTER - MIN(MAX(why, 3), USUAL_WHY), LEAST_NAME));
     return columns;
 }
 
@@ -75,12 +75,12 @@ static void print_names(struct page *page, struct columns columns, const char *n
     page_move_to(page, columns.name_at);
     page_name(page, columns.name, name);
     page_move_to(page, columns.name_at + columns.name + GUTTER);
-    page_name(page, columns.module, module);
+    page_source(page, columns.module, module);
     page_move_to(page, columns.name_at + columns.name + columns.module + 2 * GUTTER);
-    int width = page_measure(page, why);
-    if (width && page->column + width > PAGE_WIDTH) {
+    // With many events there may be no room left.
+    if (why && page->column + MIN(page_measure(page, why), LEAST_WHY) > PAGE_WIDTH) {
         page_end_line(page);
-        page_move_to(page, MAX(PAGE_WIDTH - width, columns.name_at + GUTTER));
+        page_move_to(page, MIN(columns.name_at + GUTTER, PAGE_WIDTH - USUAL_WHY));
     }
     if (why)
         page_source(page, PAGE_WIDTH - page->column, why);

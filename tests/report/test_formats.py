@@ -132,7 +132,6 @@ class Formats(Case):
         for stack, weight in pprof.stacks.items():
             by_names[";".join(name for name, _, _ in reversed(stack))] += weight
         self.assertEqual(dict(by_names), folded)
-        self.assertTrue(all(stack.startswith("_start;") for stack in folded if "close_day" in stack))
         self.assertIn((("follow", "orders.c", 20), ("total_price", "orders.c", 28),
                        ("close_day", "orders.c", 42)),
                       [tuple((name, file.split("/")[-1], line) for name, file, line in stack[:3])

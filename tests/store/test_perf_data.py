@@ -198,7 +198,8 @@ class Fresh(Reading):
 
     def record(self, *options):
         path = self.folder / "perf.data"
-        result = self.perf("record", "--no-bpf-event", "-e", "cpu-clock:u", *options, self.program)
+        result = self.perf("record", "--no-bpf-event", "-e", "cpu-clock:u", "-o", path, *options,
+                           self.program)
         if result.returncode:
             self.skipTest(f"perf cannot record here: {result.stderr.decode()[:200]}")
         if result.stdout:
@@ -206,7 +207,7 @@ class Fresh(Reading):
         return path
 
     def test_counts_equal_perfs(self):
-        for options in ("-z -s -d -g", "--call-graph dwarf", "-o - -z --call-graph dwarf",
+        for options in ("-z -s -d -g", "--call-graph dwarf", "-o -", "-o - -z --call-graph dwarf",
                         "-e page-faults/period=1/u", "-e {task-clock,page-faults}:Su"):
             with self.subTest(options):
                 path = self.record("-N", *options.split())
