@@ -7,7 +7,7 @@
 struct change {
     struct count before, after;
     double before_percent, after_percent;
-    bool significant; // Its share, or in the same work its weight, changed beyond noise
+    bool significant; // Beyond noise: its weight in the same work, and otherwise its share
 };
 
 struct line_change {

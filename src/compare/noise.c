@@ -119,8 +119,9 @@ static bool share_changed(const struct noise *noise, struct count before, struct
            noise->threshold;
 }
 
+// In the same work, a share also moves when only the others change.
 bool noise_exceeded(const struct noise *noise, struct count before, struct count after)
 {
-    return share_changed(noise, before, after) ||
-           (noise->same_work && weight_changed(noise, before, after));
+    return noise->same_work ? weight_changed(noise, before, after)
+                            : share_changed(noise, before, after);
 }

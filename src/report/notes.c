@@ -64,7 +64,7 @@ static void note_sampling(struct notes *notes, const struct summary *summary)
 static void note_source(struct notes *notes, const struct function_debug *debug,
                         struct missing_sources *missing)
 {
-    uint32_t own = debug->scope_count ? debug->scopes->file : NO_INDEX;
+    uint32_t own = own_file(debug);
     if (own != NO_INDEX && debug->row_count && debug->files[own].status == SOURCE_MISSING) {
         missing->first = missing->first ? missing->first : debug->files[own].path;
         map_insert(&missing->paths, hash_string(0, debug->files[own].path), NULL);
@@ -87,7 +87,8 @@ static void note_missing_sources(struct notes *notes, const struct missing_sourc
         ADD(notes, "No source text for %s and %zu more. %s.", missing->first, count - 1, remedy);
 }
 
-static void note_function(struct notes *notes, const struct function_row *row, struct missing_sources *missing)
+static void note_function(struct notes *notes, const struct function_row *row,
+                          struct missing_sources *missing)
 {
     const struct annotation *annotation = row->annotation;
     if (row->module_note)
@@ -112,8 +113,7 @@ static void note_functions(struct notes *notes, const struct summary *summary,
                 map_insert(&noted_weights, hash_string(0, row->module_note), NULL)->number +=
                 count.weight;
         double least = row->function->in_kernel ? NOTABLE_KERNEL_PERCENT : NOTABLE_PERCENT;
-        if (percent_of_whole(count, summary->whole[0]) >= least ||
-            (options->symbol && report_symbol_matches(row->function, options->symbol)))
+        if (percent_of_whole(count, summary->whole[0]) >= least || listing_is_wanted(row, options))
             note_function(notes, row, &missing);
     }
     note_missing_sources(notes, &missing);

@@ -58,6 +58,11 @@ const char *accessed_name(const struct annotation *annotation, uint32_t instruct
     return name->field ? name->field : name->expression;
 }
 
+uint32_t own_file(const struct function_debug *debug)
+{
+    return debug && debug->scope_count ? debug->scopes->file : NO_INDEX;
+}
+
 struct place place_at(const struct function_debug *debug, uint64_t address)
 {
     const struct line_row *row = function_row_at(debug, address);

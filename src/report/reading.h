@@ -15,6 +15,9 @@ bool listing_is_wanted(const struct function_row *row, const struct report_optio
 // The member or expression that an instruction reads or writes, or NULL.
 const char *accessed_name(const struct annotation *annotation, uint32_t instruction);
 
+// Where the function is declared, or NO_INDEX. Accepts NULL.
+uint32_t own_file(const struct function_debug *debug);
+
 // A source line, within a function or one of its inlined calls.
 struct place {
     const struct function_debug *debug;

@@ -14,11 +14,11 @@ void print_findings(struct page *page, const struct summary *summary,
 void print_tree(struct page *page, const struct summary *summary,
                 const struct report_options *options);
 void print_listing(struct page *page, const struct summary *summary, const struct function_row *row,
-                   enum syntax syntax);
+                   const struct report_options *options);
 
 // A column of SHARE_WIDTH, which is blank for nothing.
 void print_share(struct page *page, struct count part, struct count whole);
-// "file.c:12  the line's text", as far as it is known and fits. Ends the line.
+// "file.c:12  the line's text", as far as it is given and fits. Ends the line.
 void print_source_line(struct page *page, const char *path, uint32_t line, const char *text);
 // An instruction's address and text, then a note that may be NULL. Ends the line.
 void print_instruction(struct page *page, const struct annotation *annotation, uint32_t index,

@@ -113,7 +113,7 @@ void print_text(FILE *output, const struct summary *summary, const struct report
     }
     for (size_t i = 0; i < summary->function_count; i++)
         if (listing_is_wanted(&summary->functions[i], options))
-            print_listing(&page, summary, &summary->functions[i], options->syntax);
+            print_listing(&page, summary, &summary->functions[i], options);
     print_notes(&page, summary, options);
     page_deinit(&page);
 }

@@ -2,9 +2,11 @@
 #include "formats.h"
 #include "sections.h"
 
-enum { MOST_ROWS = 15, MOST_LINES = 4, CHANGE_WIDTH = 8, WEIGHT_WIDTH = 8 };
+#include <string.h>
+
+enum { MOST_ROWS = 10, MOST_LINES = 4, CHANGE_WIDTH = 7, WEIGHT_WIDTH = 8 };
 enum { FINDING_INDENT = 2 * SHARE_WIDTH + CHANGE_WIDTH + 2 };
-static const double SMALLEST_PERCENT = 0.5, STAYING_PERCENT = 5;
+static const double SMALLEST_PERCENT = 2, STAYING_PERCENT = 5;
 
 static void print_verdict(struct page *page, const struct comparison *comparison)
 {
@@ -32,21 +34,38 @@ static void print_verdict(struct page *page, const struct comparison *comparison
         page_paragraph(page, 0, "No function changed by more than noise.");
 }
 
-static void print_change(struct page *page, const struct event *event, const struct change *change)
+static struct short_text change_text(const struct comparison *comparison,
+                                     const struct change *change)
 {
-    page_format(page, "%*s%*s%+*.1f %c%*s%*s  ", SHARE_WIDTH,
-                percent_text(change->before_percent).text, SHARE_WIDTH,
-                percent_text(change->after_percent).text, CHANGE_WIDTH,
-                change->after_percent - change->before_percent, change->significant ? ' ' : '~',
-                WEIGHT_WIDTH, weight_text(event, change->before.weight).text, WEIGHT_WIDTH,
-                weight_text(event, change->after.weight).text);
+    struct short_text text = {"new"};
+    double percent = percent_of_whole(change->after, change->before);
+    if (!comparison->same_work)
+        snprintf(text.text, sizeof text.text, "%+.1f",
+                 change->after_percent - change->before_percent);
+    else if (percent >= 1000)
+        snprintf(text.text, sizeof text.text, "x%.8s",
+                 format_count((uint64_t)(percent / 100)).text);
+    else if (change->before.weight)
+        snprintf(text.text, sizeof text.text, "%+.0f%%", percent - 100);
+    return text;
 }
 
-static void print_function_change(struct page *page, const struct event *event,
+static void print_change(struct page *page, const struct comparison *comparison,
+                         const struct change *change)
+{
+    const struct event *event = event_in_column(comparison->after, 0);
+    page_format(page, "%*s%*s%*s%*s%*s%c ", SHARE_WIDTH, percent_text(change->before_percent).text,
+                SHARE_WIDTH, percent_text(change->after_percent).text, WEIGHT_WIDTH,
+                weight_text(event, change->before.weight).text, WEIGHT_WIDTH,
+                weight_text(event, change->after.weight).text, CHANGE_WIDTH,
+                change_text(comparison, change).text, change->significant ? ' ' : '~');
+}
+
+static void print_function_change(struct page *page, const struct comparison *comparison,
                                   const struct function_change *entry)
 {
     const struct function *function = entry->function;
-    print_change(page, event, &entry->change);
+    print_change(page, comparison, &entry->change);
     page_name(page, PAGE_WIDTH - page->column, function->name);
     if (page->column + 2 + page_measure(page, function->module) <= PAGE_WIDTH)
         page_format(page, "  %s", function->module);
@@ -55,7 +74,7 @@ static void print_function_change(struct page *page, const struct event *event,
         const struct line_change *line = &entry->lines[i];
         if (!line->change.significant || !line->file)
             continue;
-        print_change(page, event, &line->change);
+        print_change(page, comparison, &line->change);
         page_write(page, "  ");
         print_source_line(page, line->file, line->after_line ? line->after_line : line->before_line,
                           line->text);
@@ -65,11 +84,10 @@ static void print_function_change(struct page *page, const struct event *event,
 
 static void print_function_changes(struct page *page, const struct comparison *comparison)
 {
-    const struct event *event = event_in_column(comparison->after, 0);
     page_gap(page);
-    page_format(page, "%*s%*s%*s  %*s%*s  function, and its lines that changed", SHARE_WIDTH, "old",
-                SHARE_WIDTH, "new", CHANGE_WIDTH, "points", WEIGHT_WIDTH, "old", WEIGHT_WIDTH,
-                "new");
+    page_format(page, "%*s%*s%*s%*s%*s  function, and its lines that changed", SHARE_WIDTH, "old",
+                SHARE_WIDTH, "new", WEIGHT_WIDTH, "old", WEIGHT_WIDTH, "new", CHANGE_WIDTH,
+                comparison->same_work ? "change" : "points");
     page_end_line(page);
     size_t shown = 0;
     for (size_t i = 0; i < comparison->function_count; i++) {
@@ -77,13 +95,13 @@ static void print_function_changes(struct page *page, const struct comparison *c
         if (change->significant ||
             (shown < MOST_ROWS &&
              MAX(change->before_percent, change->after_percent) >= SMALLEST_PERCENT)) {
-            print_function_change(page, event, &comparison->functions[i]);
+            print_function_change(page, comparison, &comparison->functions[i]);
             shown++;
         }
     }
     page_write(page, "~ is within noise");
     if (shown < comparison->function_count)
-        page_format(page, ", as are the other %zu", comparison->function_count - shown);
+        page_format(page, ", like every function that is not shown");
     page_paragraph(page, 0, ".");
 }
 
@@ -101,10 +119,12 @@ static void print_finding_change(struct page *page, const struct finding_change 
                                   : "stayed");
     page_name(page, PAGE_WIDTH - 1 - page->column, side->annotation->function.name);
     page_write(page, ": ");
+    const char *why = finding->why ? finding->why : verdict_name(finding->verdict);
     const char *pattern = pattern_name(finding->pattern);
-    page_sentence(page, FINDING_INDENT, "%s%s%s%s",
-                  finding->why ? finding->why : verdict_name(finding->verdict), pattern ? " (" : "",
-                  pattern ? pattern : "", pattern ? ")" : "");
+    if (pattern && !strstr(why, pattern))
+        page_sentence(page, FINDING_INDENT, "%s (%s)", why, pattern);
+    else
+        page_paragraph(page, FINDING_INDENT, why);
     if (!finding->site_count)
         return;
     struct place place = place_of_instruction(side->annotation, finding->sites->culprit);
@@ -120,7 +140,7 @@ static void print_finding_changes(struct page *page, const struct comparison *co
     for (size_t i = 0; i < comparison->finding_count; i++) {
         const struct finding_change *change = &comparison->findings[i];
         if (change->before && change->after &&
-            MAX(change->before->percent, change->after->percent) < STAYING_PERCENT)
+            MIN(change->before->percent, change->after->percent) < STAYING_PERCENT)
             continue;
         if (!titled) {
             page_gap(page);

@@ -2,14 +2,14 @@
 #include "sections.h"
 
 enum { MOST_FINDINGS = 6, INDENT = 3, CODE_INDENT = 5, LONGEST_CHAIN = 3 };
-static const double SMALLEST_PERCENT = 2, SMALLEST_PERCENT_OF_SYMBOL = 5;
+static const double SMALLEST_STALL_PERCENT = 2, SMALLEST_PERCENT = 5;
 
 const char *describe_part(struct arena *arena, const struct annotation *annotation,
                           const struct finding *finding, const struct finding_site *site,
                           enum part part, uint32_t instruction, enum syntax syntax)
 {
     if (part == PART_CULPRIT)
-        return arena_format(arena, "<- %s", finding->flag ? finding->flag : "slow");
+        return arena_format(arena, "<- %s", finding->flag ? finding->flag : "most time");
     if (part == PART_CHAIN) {
         const char *name = accessed_name(annotation, instruction);
         return name ? arena_format(arena, "   address from %s", name) : "   loads its address";
@@ -100,9 +100,11 @@ static bool deserves_telling(const struct ranked_finding *ranked, size_t told, c
     if (symbol)
         return report_symbol_matches(&ranked->annotation->function, symbol) &&
                (!told || percent_of_whole(ranked->finding->blamed, ranked->annotation->self[0]) >=
-                             SMALLEST_PERCENT_OF_SYMBOL);
-    return !told ||
-           (ranked->percent >= SMALLEST_PERCENT && ranked->finding->verdict != VERDICT_UNSURE);
+                             SMALLEST_PERCENT);
+    enum verdict verdict = ranked->finding->verdict;
+    bool is_stall = verdict != VERDICT_COMPUTE && verdict != VERDICT_KERNEL;
+    return !told || (verdict != VERDICT_UNSURE &&
+                     ranked->percent >= (is_stall ? SMALLEST_STALL_PERCENT : SMALLEST_PERCENT));
 }
 
 void print_findings(struct page *page, const struct summary *summary,

@@ -1,9 +1,9 @@
 // The text report's list of functions.
 #include "sections.h"
 
-enum { MOST_ROWS = 20, LEAST_ROWS = 5, WIDEST_MODULE = 14, LEAST_NAME = 24, USUAL_WHY = 20 };
+enum { MOST_ROWS = 20, LEAST_ROWS = 5, USUAL_MODULE = 12, LEAST_NAME = 20, USUAL_WHY = 20 };
 enum { LEAST_WHY = 12, WIDEST_EVENT = 12, GUTTER = 2 };
-static const double SMALLEST_PERCENT = 0.2;
+static const double SMALLEST_PERCENT = 0.2, HOT_PERCENT = 2;
 
 struct columns {
     int name_at, name, module;
@@ -51,22 +51,47 @@ static void print_other_events(struct page *page, const struct summary *summary,
     }
 }
 
-// Names come first, since a finding repeats the why.
+struct widths {
+    int name, module, why;
+};
+
+static struct widths widest(struct page *page, const struct summary *summary, size_t rows,
+                            double least_percent)
+{
+    struct widths widths = {page_measure(page, "function"), page_measure(page, "[kernel]"),
+                            page_measure(page, "why")};
+    for (size_t i = 0; i < rows; i++) {
+        const struct function_row *row = &summary->functions[i];
+        if (percent_of_whole(row->self[0], summary->whole[0]) < least_percent)
+            break;
+        widths.name = MAX(widths.name, page_measure(page, row->function->name));
+        widths.module = MAX(widths.module, page_measure(page, row->function->module));
+        widths.why = MAX(widths.why, page_measure(page, why_of(row)));
+    }
+    return widths;
+}
+
+static void widen(int *width, int wanted, int *room)
+{
+    int more = MAX(MIN(wanted - *width, *room), 0);
+    *width += more;
+    *room -= more;
+}
+
+// Room goes first to the hot rows, and to names before whys, which the findings repeat.
 static struct columns measure(struct page *page, const struct summary *summary, size_t rows)
 {
-    struct columns columns = {page->column + GUTTER, page_measure(page, "function"),
-                              page_measure(page, "module")};
-    int why = 0;
-    for (const struct function_row *row = summary->functions; row < summary->functions + rows;
-         row++) {
-        columns.name = MAX(columns.name, page_measure(page, row->function->name));
-        columns.module = MAX(columns.module, page_measure(page, row->function->module));
-        why = MAX(why, page_measure(page, why_of(row)));
-    }
-    columns.module = MIN(columns.module, WIDEST_MODULE);
-    int room = PAGE_WIDTH - columns.name_at - GUTTER - columns.module;
-    columns.name = MIN(columns.name, MAX(room - GUTTER - MIN(MAX(why, 3), USUAL_WHY), LEAST_NAME));
-    return columns;
+    struct widths hot = widest(page, summary, rows, HOT_PERCENT);
+    struct widths all = widest(page, summary, rows, 0);
+    struct widths widths = {MIN(all.name, LEAST_NAME), MIN(hot.module, USUAL_MODULE), 0};
+    int name_at = page->column + GUTTER;
+    int room = PAGE_WIDTH - name_at - 2 * GUTTER - widths.name - widths.module;
+    widen(&widths.why, MIN(all.why, USUAL_WHY), &room);
+    widen(&widths.name, hot.name, &room);
+    widen(&widths.why, hot.why, &room);
+    widen(&widths.name, all.name, &room);
+    widen(&widths.module, all.module, &room);
+    return (struct columns){name_at, widths.name, widths.module};
 }
 
 static void print_names(struct page *page, struct columns columns, const char *name,

@@ -10,8 +10,9 @@ static const double MARKED_PERCENT = 2;
 
 void print_source_line(struct page *page, const char *path, uint32_t line, const char *text)
 {
-    page_name(page, WIDEST_PLACE, text_base_name(path));
-    page_format(page, ":%u  ", line);
+    if (path)
+        page_name(page, WIDEST_PLACE, text_base_name(path));
+    page_format(page, "%s%u  ", path ? ":" : "", line);
     if (text)
         page_source(page, PAGE_WIDTH - page->column, text + strspn(text, " \t"));
     page_end_line(page);
@@ -103,7 +104,9 @@ static void print_place(struct page *page, int indent, struct place place, struc
         page_end_line(page);
     }
     page_move_to(page, indent);
-    print_source_line(page, place_path(place), place.line, place_text(place));
+    // The heading names the function's own file, which leaves more room for its text.
+    bool own = place.file == own_file(place.debug) && place_text(place);
+    print_source_line(page, own ? NULL : place_path(place), place.line, place_text(place));
 }
 
 static bool has_time_beneath(const struct annotation *annotation)
@@ -123,6 +126,11 @@ static void print_instructions(struct page *page, const struct annotation *annot
     page_format(page, "%*s%*s%s", SHARE_WIDTH, "sampled", SHARE_WIDTH, "blamed",
                 beneath ? " beneath" : "");
     int indent = page->column + 2;
+    const struct function_debug *debug = annotation->facts.debug;
+    if (own_file(debug) != NO_INDEX) {
+        page_move_to(page, indent);
+        page_name(page, PAGE_WIDTH - indent, debug->files[own_file(debug)].path);
+    }
     page_end_line(page);
     struct place before = {0};
     for (uint32_t i = 0; i < annotation->facts.listing->count; i++) {
@@ -143,14 +151,16 @@ static void print_instructions(struct page *page, const struct annotation *annot
 }
 
 void print_listing(struct page *page, const struct summary *summary, const struct function_row *row,
-                   enum syntax syntax)
+                   const struct report_options *options)
 {
     const struct listing *listing = row->annotation ? row->annotation->facts.listing : NULL;
+    bool has_code = listing && listing->count;
+    // With --all, the notes say once for each module why it has no listings.
+    if (!has_code && !(options->symbol && report_symbol_matches(row->function, options->symbol)))
+        return;
     print_heading(page, summary, row);
-    if (listing && listing->count)
-        print_instructions(page, row->annotation, syntax);
+    if (has_code)
+        print_instructions(page, row->annotation, options->syntax);
     else
-        page_paragraph(page, 2,
-                       listing && listing->code->missing ? listing->code->missing
-                                                         : "Its code is not available.");
+        page_paragraph(page, 2, "Its code is not available.");
 }

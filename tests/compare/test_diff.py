@@ -66,7 +66,8 @@ class Diff(Case):
         self.assertAlmostEqual(top["new_weight"] / top["old_weight"], 3, delta=0.1)
         self.assertGreater(top["new_pct"], top["old_pct"])
         line = ORDERS.read_text().splitlines().index("        pages[i * PAGE_BYTES] = 1;") + 1
-        self.assertEqual((top["lines"][0]["old_line"], top["lines"][0]["new_line"]), (line, line + 2))
+        self.assertEqual((top["lines"][0]["old_line"], top["lines"][0]["new_line"]),
+                         (line, line + 2))
         text = self.whystall("diff", "old.rec", "new.rec").stdout
         self.assertIn("beyond noise", text)
         self.assertIn(f"orders.c:{line + 2}", text)

@@ -31,7 +31,7 @@ TEST(two_runs_of_one_program_rarely_differ)
             sample_run(&seed, samples, before);
             sample_run(&seed, samples, after);
             struct noise noise =
-                noise_create(timed(samples), timed(samples), EVENT_TIME, true, FUNCTIONS);
+                noise_create(timed(samples), timed(samples), EVENT_TIME, trial % 2, FUNCTIONS);
             bool alarm = false;
             for (size_t i = 0; i < FUNCTIONS; i++)
                 alarm |= noise_exceeded(&noise, timed(before[i]), timed(after[i]));
@@ -64,6 +64,13 @@ TEST(weights_count_only_in_the_same_work)
         struct noise noise = noise_create(timed(1000), timed(3000), EVENT_TIME, same_work, 1);
         assert_int_equal(noise_exceeded(&noise, timed(500), timed(1500)), same_work);
     }
+}
+
+TEST(in_the_same_work_a_bystander_has_not_changed)
+{
+    struct noise noise = noise_create(timed(5000), timed(2000), EVENT_TIME, true, 2);
+    assert_true(noise_exceeded(&noise, timed(4000), timed(1000)));
+    assert_false(noise_exceeded(&noise, timed(1000), timed(1000)));
 }
 
 TEST(another_rate_is_no_change)
@@ -107,6 +114,7 @@ int main(void)
         cmocka_unit_test(a_share_that_halves_is_noticed_with_enough_samples),
         cmocka_unit_test(many_samples_do_not_make_a_small_drift_significant),
         cmocka_unit_test(weights_count_only_in_the_same_work),
+        cmocka_unit_test(in_the_same_work_a_bystander_has_not_changed),
         cmocka_unit_test(another_rate_is_no_change),
         cmocka_unit_test(a_few_heavy_samples_are_weak_evidence),
         cmocka_unit_test(growth_must_pass_the_limit_by_more_than_noise),

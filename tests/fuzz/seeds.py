@@ -5,7 +5,7 @@ from pathlib import Path
 
 from store import perf_file as pf
 
-STORE = Path(__file__).resolve().parent.parent / "store"
+TESTS = Path(__file__).resolve().parent.parent
 NAMES = ["JS:*tick /app/main.js:3:14", "LazyCompile:~ /a.js:1", "long a.B.run(int[], int)",
          "Lpkg/Type;method([II)J", "py::spin:/a.py", "_ZN3app5Table4findIlEEPKvT_",
          "_RNvCs1234_4core3run", "_ZN4core3ptr4read17h0123456789abcdefE"]
@@ -57,7 +57,7 @@ def perf_map() -> list[bytes]:
 
 
 def recording() -> list[bytes]:
-    return [path.read_bytes() for path in sorted(STORE.glob("*.rec"))]
+    return [path.read_bytes() for path in sorted(TESTS.glob("*/*.rec"))]
 
 
 if __name__ == "__main__":

@@ -77,7 +77,8 @@ class Formats(Case):
         return stacks
 
     def pprof(self, *options, file=RECORDING):
-        return Pprof(self.whystall("report", file, "--format", "pprof", *options, text=False).stdout)
+        result = self.whystall("report", file, "--format", "pprof", *options, text=False)
+        return Pprof(result.stdout)
 
     def test_json_has_the_fixed_fields_and_adds_up(self):
         report = self.report(RECORDING)
@@ -108,15 +109,15 @@ class Formats(Case):
         self.assertEqual(main()["instructions"], [])
         self.assertIn("push %r", str(main("-s", "main")["instructions"]))
         self.assertNotIn("%", str(main("-s", "main", "--syntax", "intel")["instructions"]))
-        self.assertRegex(self.text("-s", "main"), r"sampled blamed beneath\n(.*\n)*.*%.* call +.*close_day")
+        self.assertRegex(self.text("-s", "main"), r"99.0% +\w+  call +.*close_day")
 
     def test_text_tells_the_story_in_80_columns(self):
         text = self.text()
         self.assertIn("cpu-clock in place of cycles (no hardware counters)", text)
         self.assertRegex(text, r"% +total_price +orders\s+load")
-        self.assertRegex(text, r"orders.c:20  return order->next;\n.* mov .*\s+<- .*order.next")
-        self.assertIn("In follow, inlined at orders.c:28.", text)
-        self.assertRegex(text, r"close_day +orders.c:\d+\n.* \+ total_price")
+        self.assertRegex(text, r"orders.c:20  return order->next;\n +11d4  mov +\(%rdi\),%rdi")
+        self.assertRegex(text, r"\(%rdi\),%r.. +<- slow load: order\.")
+        self.assertRegex(text, r"close_day +orders.c:63\n.* \+ total_price")
         self.assertIn(self.report(RECORDING)["findings"][0]["explanation"].split(". ")[-1],
                       " ".join(text.split()))
         self.assertNotIn("sampled blamed", text)
@@ -131,7 +132,8 @@ class Formats(Case):
         by_names = Counter()
         for stack, weight in pprof.stacks.items():
             by_names[";".join(name for name, _, _ in reversed(stack))] += weight
-        self.assertEqual(dict(by_names), folded)
+        self.assertEqual(dict(by_names), {stack.removeprefix("[cut stack];"): weight
+                                          for stack, weight in folded.items()})
         self.assertIn((("follow", "orders.c", 20), ("total_price", "orders.c", 28),
                        ("close_day", "orders.c", 42)),
                       [tuple((name, file.split("/")[-1], line) for name, file, line in stack[:3])
@@ -154,7 +156,8 @@ class Formats(Case):
     def test_an_estimate_is_labelled_and_has_one_weight_everywhere(self):
         report = self.report(RECORDING, "-e", "l1_miss")
         self.assertEqual(report["event"]["source"], "estimated")
-        weight = next(event["weight"] for event in report["events"] if event["source"] == "estimated")
+        weight = next(event["weight"] for event in report["events"]
+                      if event["source"] == "estimated")
         self.assertGreater(weight, 0)
         self.assertLess(weight, self.report(RECORDING)["events"][0]["weight"])
         text = " ".join(self.text("-e", "l1_miss").split())
@@ -193,15 +196,14 @@ class Formats(Case):
         source.write_bytes(b"\r\n".join([
             b"\xef\xbb\xbf#include <time.h>",
             b"__attribute__((noinline)) void spin(void) {",
-            b"\tfor (volatile int i = 0;\t/* \x1b]0;x\x07 caf\xe9 " + "日本語\u202e".encode() + b" */",
+            b"\tfor (volatile int i=0;/* \x1b]0;x\x07 caf\xe9 " + "日本語\u202e".encode() + b" */",
             b"\t\ti < 500000; i++); /* " + "語".encode() * 2500 + b" */",
             b"}",
             b"int main(void) { while (clock() < CLOCKS_PER_SEC / 8) spin(); }"]))
-        program = self.build(source, name="p\x1b[2J\n;\udcff")
+        program = self.build(source, "-w", name="p\x1b[2J\n;\udcff")
         subprocess.run(["objcopy", "--redefine-sym", b'spin=a;b\x1b[2J"\\\n\xff' + b"z" * 5000,
                         program], check=True)
         self.whystall("record", "-g", "-o", "bad.rec", "--", program)
-        name = 'a;b^[[2J"\\^Jÿ' + "z" * 5000
 
         def check(text):
             self.assertEqual([character for character in text if character != "\n"
@@ -210,14 +212,18 @@ class Formats(Case):
         text = check(self.text("--all", file="bad.rec"))
         self.assertIn("/* ^[]0;x^G café 日本語", text)
         self.assertIn("語...\n", text)
-        self.assertEqual([line for line in text.splitlines() if width(line) > 80 and " " in line.strip()], [])
+        self.assertEqual([line for line in text.splitlines()
+                          if width(line) > 80 and " " in line.strip()], [])
         report = json.loads(check(self.text("--format", "json", file="bad.rec")))
         check(json.dumps(report, ensure_ascii=False))
-        self.assertEqual((report["functions"][0]["name"], report["functions"][0]["module"]),
-                         (name, "p^[[2J^J;ÿ"))
+        name, whole, module = (report["functions"][0][key]
+                               for key in ("name", "full_name", "module"))
+        self.assertEqual((whole, module), ('a;b^[[2J"\\^Jÿ' + "z" * 5000, "p^[[2J^J;ÿ"))
+        self.assertEqual(name[:20], whole[:20])
         folded = self.folded(file="bad.rec")
         check("".join(folded))
-        self.assertEqual(max(folded, key=folded.get).split(";")[-2:], ["main", name.replace(";", ":")])
+        self.assertEqual(max(folded, key=folded.get).split(";")[-2:],
+                         ["main", name.replace(";", ":")])
         self.assertIn(name, check("".join(self.pprof(file="bad.rec").strings)))
         for form in ("text", "json"):
             check(self.whystall("diff", "bad.rec", "bad.rec", "--format", form).stdout)

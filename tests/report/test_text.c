@@ -83,7 +83,8 @@ TEST(json_holds_only_what_json_allows)
     json_known_integer(&json, NULL, 0);
     json_known_integer(&json, NULL, -64);
     json_close(&json, ']');
-    assert_string_equal(printed, "[\"\\\"\\\\^J<U+009B>í\u00a0<U+0080>é\", null, 100.0, null, null, -64]\n");
+    assert_string_equal(printed,
+                        "[\"\\\"\\\\^J<U+009B>í\u00a0<U+0080>é\", null, 100.0, null, null, -64]\n");
 }
 
 static bool matches(const char *name, const char *symbol)

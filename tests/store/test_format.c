@@ -271,7 +271,8 @@ TEST(only_the_globals_that_matter_are_kept)
                                .evidence = &block,
                                .evidence_count = 1};
     struct label label = {.address = 70 * 16, .name = "g70"};
-    struct function_code code = {.function.id = {.key = 1, .image = 9}, .labels = &label, .label_count = 1};
+    struct function_code code = {
+        .function.id = {.key = 1, .image = 9}, .labels = &label, .label_count = 1};
 
     struct recording_writer *writer = start_recording("x.rec");
     recording_add_segment(writer, &segment);

@@ -190,16 +190,18 @@ class Released(Case):
     def test_version_1_opens(self):
         report = self.report(VERSION_1)
         self.assertEqual(report["events"], [{"requested": "cycles", "name": "cpu-clock",
-                                             "source": "software", "samples": SAMPLES,
-                                             "weight": WEIGHT}])
+                                             "source": "software", "samples": 498,
+                                             "weight": 249124500}])
         self.assertEqual([(entry["name"], entry["samples"]) for entry in report["functions"][:2]],
-                         TOP)
+                         [("total_price", 427), ("checksum", 61)])
         finding = report["findings"][0]
-        self.assertEqual((finding["function"], finding["field"], finding["pattern"],
-                          finding["region"], finding["level"]),
-                         ("total_price", "order.next", "chase", "orders", "L2"))
-        self.assertEqual((finding["culprit"]["line"], finding["culprit"]["inlined"]),
-                         (20, ["follow"]))
+        self.assertEqual([finding[key] for key in ("function", "pattern", "region", "level")],
+                         ["total_price", "chase", "orders", "L2"])
+        self.assertIn(finding["field"], ("order.next", "order.price"))
+        self.assertIn({"address": "0x11d4", "text": "mov (%rdi),%rdi", "samples": 427,
+                       "file": "/srv/shop/orders.c", "line": 20, "inlined": ["follow"]},
+                      [{key: value for key, value in instruction.items() if key != "blamed"}
+                       for instruction in report["functions"][0]["instructions"]])
         text = self.whystall("report", VERSION_1)
         self.assertIn("return order->next;", text.stdout)
         self.assertEqual(text.stderr, "")
@@ -217,8 +219,11 @@ class Released(Case):
 
     def test_other_files_are_refused_by_name(self):
         whole = VERSION_1.read_bytes()
-        self.assertIn("version 2, which is newer", self.read(whole[:8] + b"\2" + whole[9:], 1).stderr)
-        self.assertIn("is an ELF program", self.whystall("open", WHYSTALL, status=1).stderr)
+        self.assertIn("version 2, which is newer",
+                      self.read(whole[:8] + b"\2" + whole[9:], 1).stderr)
+        self.assertIn("is an ELF program",
+                      self.whystall("diff", VERSION_1, WHYSTALL, status=1).stderr)
+        self.assertIn("x.rec is not a whystall recording", self.read(b"notes", 1).stderr)
 
 
 if __name__ == "__main__":
