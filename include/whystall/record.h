@@ -78,6 +78,8 @@ struct record_format {
     uint64_t user_register_mask, interrupt_register_mask;
     uint64_t fixed_period; // For samples that carry none
     bool sample_id_all;
+    // Many kernels set a mapping's build-ID flag for all events once any profiler has asked for it.
+    bool ignores_build_id_flag;
     enum architecture architecture;
     uint8_t stream;
 };

@@ -32,6 +32,7 @@ struct perf_event_attr attributes_of_dummy(void)
 struct perf_event_attr attributes_for_tracking(void)
 {
     struct perf_event_attr attributes = attributes_of_dummy();
+    // Build IDs are not asked for: on many kernels that spoils the records of other profilers.
     attributes.mmap = attributes.mmap2 = attributes.mmap_data = true;
     attributes.comm = attributes.comm_exec = attributes.task = true;
     return attributes;
@@ -88,6 +89,7 @@ struct record_format attributes_format(const struct perf_event_attr *attributes,
         .user_register_mask = attributes->sample_regs_user,
         .fixed_period = attributes->sample_period,
         .sample_id_all = true,
+        .ignores_build_id_flag = true,
         .architecture = host.architecture,
         .stream = stream,
     };

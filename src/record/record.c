@@ -109,7 +109,7 @@ static void read_identity(uint16_t misc, struct cursor *body, struct mapping *ma
     uint32_t device_minor = cursor_u32(body);
     mapping->device = makedev(device_major, device_minor);
     mapping->inode = cursor_u64(body);
-    cursor_u64(body); // The inode's generation
+    mapping->inode_generation = (uint32_t)cursor_u64(body);
 }
 
 static void read_ids(struct cursor *body, struct record *record)
@@ -127,6 +127,7 @@ static void read_mapping(struct perf_event_header header, struct cursor *body,
     if (mode == PERF_RECORD_MISC_KERNEL)
         record->pid = KERNEL_PID;
     mapping->pid = record->pid;
+    mapping->time = record->time;
     mapping->start = cursor_u64(body);
     uint64_t size = cursor_u64(body);
     mapping->size = MIN(size, UINT64_MAX - mapping->start);
@@ -198,6 +199,8 @@ bool record_decode(const struct record_format *format, const void *bytes, size_t
         sample_decode(format, header.misc, &body, record);
     } else {
         record->time = record_time(format, bytes, size);
+        if (format->ignores_build_id_flag && header.type == PERF_RECORD_MMAP2)
+            header.misc &= (uint16_t)~PERF_RECORD_MISC_MMAP_BUILD_ID;
         read_other(header, &body, record);
     }
     return !body.failed;

@@ -120,6 +120,21 @@ TEST(mappings_are_classified)
     check_mapping("[vdso]", MAPPING_VDSO, "[vdso]", 0);
 }
 
+TEST(a_build_id_flag_that_another_profiler_caused_is_ignored)
+{
+    struct built bytes = BUILD(PERF_RECORD_MMAP2, PERF_RECORD_MISC_MMAP_BUILD_ID, 7, 0x5000, 0x2000,
+                               0, PAIR(8, 1), 42, 5, PROT_EXEC, 0, 7, 99, 4);
+    struct record_format format = plain;
+    struct record record;
+    assert_true(record_decode(&format, bytes.words, bytes.size, &record));
+    assert_int_equal(record.mapping.build_id.size, 8);
+    format.ignores_build_id_flag = true;
+    assert_true(record_decode(&format, bytes.words, bytes.size, &record));
+    assert_int_equal(record.mapping.build_id.size, 0);
+    assert_true(record.mapping.inode == 42 && record.mapping.inode_generation == 5);
+    assert_int_equal(record.mapping.time, 99);
+}
+
 static void check_delivered(void *stack_size, const struct record *record)
 {
     check_full_sample(record, *(size_t *)stack_size);
@@ -184,6 +199,7 @@ int main(void)
         cmocka_unit_test(a_sample_is_decoded_whole_or_not_at_all),
         cmocka_unit_test(a_sample_without_a_period_has_the_fixed_one),
         cmocka_unit_test(mappings_are_classified),
+        cmocka_unit_test(a_build_id_flag_that_another_profiler_caused_is_ignored),
         cmocka_unit_test(cutting_a_stack_keeps_the_fields_after_it),
         cmocka_unit_test(the_queue_orders_by_time_then_arrival),
     };
