@@ -1,0 +1,20 @@
+// Each pass spends time in a PLT stub, in a variant of strlen and in the vDSO.
+#include <ctype.h>
+#include <string.h>
+#include <time.h>
+
+static char text[4096];
+
+unsigned long work(unsigned long value)
+{
+    memset(text, 'a', sizeof text - 1);
+    struct timespec now;
+    for (int i = 0; i < 1000; i++) {
+        char *volatile pointer = text;
+        value += strlen(pointer);
+        clock_gettime(CLOCK_MONOTONIC, &now);
+        for (int j = 0; j < 30; j++)
+            value += (unsigned long)(toascii)(j);
+    }
+    return value;
+}

@@ -1,0 +1,86 @@
+#include "binary/jit_formats.h"
+#include "support/unit.h"
+#include "whystall/text.h"
+
+#include <string.h>
+
+TEST(symbols_become_readable)
+{
+    static const char *const cases[][3] = {
+        {"main", "main", "main"},
+        {"memcpy@@GLIBC_2.14", "memcpy", "memcpy"},
+        {"parse.isra.0", "parse", "parse.isra.0"},
+        {"parse.constprop.0.isra.0", "parse", "parse.constprop.0.isra.0"},
+        {"_ZN4shop6BasketIiE5weighEm", "shop::Basket<int>::weigh",
+         "shop::Basket<int>::weigh(unsigned long)"},
+        {"_ZN12_GLOBAL__N_14stepEv.part.0", "step",
+         "(anonymous namespace)::step() [clone .part.0]"},
+        {"_ZN3BoxltERKS_", "Box::operator<", "Box::operator<(Box const&)"},
+        {"_ZN3Box4nameB5cxx11Ev", "Box::name", "Box::name[abi:cxx11]()"},
+        {"_ZZ4mainENKUliE_clEi", "main::{lambda(int)#1}::operator()",
+         "main::{lambda(int)#1}::operator()(int) const"},
+        {"_ZN5mixer7kitchen5Mixer4stir17h9f3a61c2e84b07d5E", "mixer::kitchen::Mixer::stir",
+         "mixer::kitchen::Mixer::stir"},
+        {"_RNvNtCs1234_5mixer7kitchen4turn.llvm.123", "mixer::kitchen::turn",
+         "mixer::kitchen::turn"},
+        {"__kitchen_MOD_stir", "kitchen::stir", "__kitchen_MOD_stir"},
+        {"example.org/shop/cart.(*Cart).Add", "cart.(*Cart).Add",
+         "example.org/shop/cart.(*Cart).Add"},
+        {"_Znonsense", "_Znonsense", "_Znonsense"},
+        {"", "", ""},
+    };
+    struct arena arena = {0};
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        const char *name = NULL, *full_name = NULL;
+        demangle(cases[i][0], &name, &full_name, &arena);
+        assert_string_equal(name, cases[i][1]);
+        assert_string_equal(full_name, cases[i][2]);
+    }
+    arena_deinit(&arena);
+}
+
+TEST(a_deeply_nested_symbol_is_shortened)
+{
+    struct text symbol = {0};
+    struct arena arena = {0};
+    text_append(&symbol, "_Z4walkI");
+    for (int i = 0; i < 100; i++)
+        text_append(&symbol, "48A_name_of_a_template_that_goes_on_for_a_long_wayI");
+    text_append(&symbol, "i");
+    for (int i = 0; i <= 100; i++)
+        text_append(&symbol, "E");
+    text_append(&symbol, "vv");
+    const char *name = NULL, *full_name = NULL;
+    demangle(text_string(&symbol), &name, &full_name, &arena);
+    assert_string_equal(name, "walk<...>");
+    assert_true(strlen(full_name) > 5000);
+    text_deinit(&symbol);
+    arena_deinit(&arena);
+}
+
+TEST(jit_names_lose_their_decoration)
+{
+    static const char *const cases[][2] = {
+        {"JS:*chase /srv/app.js:1:15", "chase"},
+        {"LazyCompile:~get size /srv/app.js:7", "get size"},
+        {"JS:^ /srv/app.js:1:1", "(anonymous) app.js:1:1"},
+        {"int shop.Cart.add(int[], int)", "shop.Cart.add"},
+        {"Lshop/Cart;add([II)I", "shop.Cart.add"},
+        {"py::main:/srv/app.py", "main"},
+        {"Interpreter", "Interpreter"},
+    };
+    struct arena arena = {0};
+    for (size_t i = 0; i < COUNT_OF(cases); i++)
+        assert_string_equal(jit_readable_name(cases[i][0], &arena), cases[i][1]);
+    arena_deinit(&arena);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(symbols_become_readable),
+        cmocka_unit_test(a_deeply_nested_symbol_is_shortened),
+        cmocka_unit_test(jit_names_lose_their_decoration),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
