@@ -123,7 +123,7 @@ static struct fact join(const struct function_debug *debug, struct fact left, st
         struct fact lesser = left.kind < right.kind ? left : right;
         struct fact greater = left.kind < right.kind ? right : left;
         if (lesser.kind == FACT_NUMBER && lesser.position.stride)
- greater.origin = (struct origin){0};
+            greater.origin = (struct origin){0};
         return greater;
     }
     if (left.kind == FACT_NONE || left.kind == FACT_CONFLICT)

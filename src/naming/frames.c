@@ -21,7 +21,7 @@ static bool offset_written(const struct flow_graph *flow, uint32_t index, uint8_
 {
     const struct instruction *instruction = &flow->listing->instructions[index];
     const struct memory_operand *memory = &instruction->memory;
-    uint8_t source = REGISTER_NONE;
+    uint8_t source = 0;
     uint64_t change = 0;
     if (memory->base == number && memory->base_step) {
         source = number;
