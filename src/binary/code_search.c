@@ -108,7 +108,8 @@ struct elf_file *find_code_by_build_id(const struct origin *origin, struct build
     for (size_t i = 0; i < finder->paths.debug_dir_count; i++) {
         const char *const names[] = {by_id, path, text_base_name(path)};
         for (size_t n = 0; n < COUNT_OF(names) && !search.file; n++) {
-            const char *place = arena_format(&scratch, "%s/%s", finder->paths.debug_dirs[i], names[n]);
+            const char *place =
+                arena_format(&scratch, "%s/%s", finder->paths.debug_dirs[i], names[n]);
             try_code(&search, open_regular_file(place), &wanted);
         }
     }
@@ -116,7 +117,8 @@ struct elf_file *find_code_by_build_id(const struct origin *origin, struct build
         const char *entry = arena_format(&scratch, "%s/%s", finder->perf_cache, by_id);
         // In an old cache the entry is the file itself.
         if (!try_code(&search, open_regular_file(entry), &wanted))
-            try_code(&search, open_regular_file(arena_format(&scratch, "%s/%s", entry, cached_name)),
+            try_code(&search,
+                     open_regular_file(arena_format(&scratch, "%s/%s", entry, cached_name)),
                      &wanted);
     }
     arena_deinit(&scratch);

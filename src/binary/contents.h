@@ -9,7 +9,7 @@ struct contents {
     const struct symbol_table *symbols; // Or NULL
     const struct elf_file *code;        // The file that is running, or NULL
     const struct elf_file *debug;       // With DWARF, or NULL
-    const char *debug_path; // Or NULL
+    const char *debug_path;             // Or NULL
     const struct elf_file *memory;      // The running kernel's, or NULL
     uint64_t bias;                      // A module's address less its files'
     uint64_t identity;                  // What the keys of its functions are made from

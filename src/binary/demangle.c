@@ -114,7 +114,8 @@ static void append_shortened(struct text *text, const char *name)
     }
 }
 
-// gfortran's "__module_MOD_procedure", and Go's "host/path/package.Function".
+// gfortran's "__module_MOD_procedure", Go's "host/path/package.Function", and glibc's
+// "__GI_function" for its own calls.
 static void tidy_unmangled(const char *symbol, struct text *name)
 {
     const char *mark = text_starts_with(symbol, "__") ? strstr(symbol + 2, "_MOD_") : NULL;
@@ -122,6 +123,8 @@ static void tidy_unmangled(const char *symbol, struct text *name)
     text_clear(name);
     if (mark)
         text_format(name, "%.*s::%s", (int)(mark - symbol - 2), symbol + 2, mark + strlen("_MOD_"));
+    else if (text_starts_with(symbol, "__GI_"))
+        text_append(name, symbol + strlen("__GI_"));
     else
         text_append(name, slash && strchr(slash, '.') ? slash + 1 : symbol);
 }
@@ -149,8 +152,20 @@ static char *copy_bare_symbol(const char *symbol)
     return bare;
 }
 
+// Most symbols are C names that need nothing done to them.
+static bool is_plain(const char *symbol)
+{
+    size_t length = 0;
+    while (isalnum((unsigned char)symbol[length]) || symbol[length] == '_')
+        length++;
+    bool is_special = symbol[0] == '_' && (symbol[1] == 'Z' || symbol[1] == 'R' || symbol[1] == '_');
+    return !symbol[length] && length <= MAX_NAME_BYTES && !is_special;
+}
+
 const char *readable_name(const char *symbol, struct arena *arena)
 {
+    if (is_plain(symbol))
+        return arena_string(arena, symbol);
     struct text plain = {0}, shortened = {0};
     char *bare = copy_bare_symbol(symbol);
     cut_clone_suffix(bare);
@@ -166,6 +181,10 @@ const char *readable_name(const char *symbol, struct arena *arena)
 
 void demangle(const char *symbol, const char **name, const char **full_name, struct arena *arena)
 {
+    if (is_plain(symbol)) {
+        *name = *full_name = arena_string(arena, symbol);
+        return;
+    }
     struct text whole = {0};
     char *bare = copy_bare_symbol(symbol);
     bool mangled = run_demangler(bare, DMGL_PARAMS | DMGL_ANSI, &whole);

@@ -41,17 +41,31 @@ static struct raw_symbols read_raw_symbols(const struct elf_file *file, uint32_t
                                 .is_64_bit = file->is_64_bit};
 }
 
+static uint64_t value_of(const struct raw_symbols *symbols, const char *name)
+{
+    for (size_t i = 0; i < raw_symbols_count(symbols); i++) {
+        const char *found;
+        Elf64_Sym symbol = raw_symbols_get(symbols, i, &found);
+        if (symbol.st_value && strcmp(found, name) == 0)
+            return symbol.st_value;
+    }
+    return 0;
+}
+
 uint64_t elf_symbols_find(const struct elf_file *file, const char *name)
 {
     struct arena scratch = {0};
     struct raw_symbols symbols = read_raw_symbols(file, SHT_SYMTAB, &scratch, &scratch);
-    uint64_t value = 0;
-    for (size_t i = 0; !value && i < raw_symbols_count(&symbols); i++) {
-        const char *found;
-        Elf64_Sym symbol = raw_symbols_get(&symbols, i, &found);
-        if (strcmp(found, name) == 0)
-            value = symbol.st_value;
-    }
+    uint64_t value = value_of(&symbols, name);
+    arena_deinit(&scratch);
+    return value;
+}
+
+uint64_t elf_symbols_find_exported(const struct elf_file *file, const char *name)
+{
+    struct arena scratch = {0};
+    struct dynamic_tables dynamic = elf_dynamic_read(file, &scratch, &scratch);
+    uint64_t value = value_of(&dynamic.symbols, name);
     arena_deinit(&scratch);
     return value;
 }

@@ -12,8 +12,9 @@ enum name_coverage {
 // A finished table. `debug` may be NULL.
 struct symbol_table *elf_symbols_read(const struct elf_file *code, const struct elf_file *debug,
                                       enum name_coverage *coverage);
-// The value of one symbol in `.symtab`, or 0.
+// The value of one symbol, in `.symtab` or among the dynamic ones, or 0.
 uint64_t elf_symbols_find(const struct elf_file *file, const char *name);
+uint64_t elf_symbols_find_exported(const struct elf_file *file, const char *name);
 
 // The rest is what elf_symbols_read() is made of.
 

@@ -20,7 +20,8 @@ static const char *debug_package(const char *path, struct arena *arena)
             return known[i].package;
     const char *java = strstr(path, "/jvm/java-");
     if (java && strstr(java, "-openjdk"))
-        return arena_format(arena, "openjdk-%ld-dbg", strtol(java + strlen("/jvm/java-"), NULL, 10));
+        return arena_format(arena, "openjdk-%ld-dbg",
+                            strtol(java + strlen("/jvm/java-"), NULL, 10));
     return NULL;
 }
 

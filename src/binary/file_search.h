@@ -7,7 +7,7 @@
 struct code_search {
     struct elf_file *file; // For the caller to release, or NULL
     bool from_memory;
-    bool unproved;   // The mapping has nothing to check it against
+    bool unproved;    // The mapping has nothing to check it against
     bool saw_another; // A different file is at the path
 };
 
@@ -22,7 +22,7 @@ struct elf_file *find_code_by_build_id(const struct origin *origin, struct build
                                        const char *cached_name);
 
 struct debug_search {
-    struct elf_file *file;  // With DWARF, or else with symbols; for the caller to release, or NULL
+    struct elf_file *file; // With DWARF, or else with symbols; for the caller to release, or NULL
     const char *path;
     const char *stale_path; // A debug file that belongs to another build, or NULL
 };

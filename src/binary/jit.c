@@ -1,6 +1,7 @@
 #include "jit.h"
 
 #include "functions.h"
+#include "hotspot.h"
 #include "jit_files.h"
 #include "jit_window.h"
 
@@ -17,14 +18,15 @@ enum runtime { RUNTIME_OTHER, RUNTIME_NODE, RUNTIME_JAVA };
 struct jit {
     const struct origin *origin;
     enum runtime runtime;
-    int memory; // The process's, or -1
+    int memory;              // The process's, or -1
+    struct hotspot *hotspot; // Or NULL
 
     pthread_mutex_t lock; // Guards the rest
     struct jit_loads loads;
     struct jit_files files;
     uint64_t read_at, latest_sample;
     uint32_t generation;
-    bool has_unplaced; // Some samples had neither a name nor code
+    bool has_unplaced;       // Some samples had neither a name nor code
     uint32_t nameless_since; // The newest load when code last ran without a name
 };
 
@@ -37,13 +39,17 @@ static void survey_process(struct jit *jit)
     size_t count = target_read_mappings(&origin->target, &mappings, &scratch);
     for (size_t i = 0; i < count; i++) {
         const char *path = mappings[i].path, *name = text_base_name(path);
-        if (strcmp(name, "libjvm.so") == 0)
+        if (strcmp(name, "libjvm.so") == 0 && jit->runtime != RUNTIME_JAVA) {
             jit->runtime = RUNTIME_JAVA;
-        else if (strcmp(name, "node") == 0 || text_starts_with(name, "libnode.so"))
+            jit->hotspot = hotspot_create(origin, &mappings[i], jit->memory);
+            jit->files.ignores_map = jit->hotspot != NULL;
+        } else if (!jit->hotspot &&
+                   (strcmp(name, "node") == 0 || text_starts_with(name, "libnode.so"))) {
             jit->runtime = RUNTIME_NODE;
-        else if (is_jitdump_path(path))
+        } else if (is_jitdump_path(path)) {
             module_finder_note_mapping(origin->finder,
                                        &(struct mapping){.pid = origin->mapping.pid, .path = path});
+        }
     }
     arena_deinit(&scratch);
 }
@@ -55,7 +61,7 @@ struct jit *jit_create(const struct origin *origin)
     jit->memory = target_open_memory(&origin->target);
     jit->loads.budget_bytes = origin->finder->jit_budget_bytes;
     pthread_mutex_init(&jit->lock, NULL);
-    jit_files_init(&jit->files, origin, &jit->loads);
+    jit_files_init(&jit->files, origin, &jit->loads, jit->memory);
     survey_process(jit);
     return jit;
 }
@@ -66,6 +72,7 @@ void jit_destroy(struct jit *jit)
         return;
     if (jit->memory >= 0)
         close(jit->memory);
+    free(jit->hotspot);
     jit_files_deinit(&jit->files);
     jit_loads_deinit(&jit->loads);
     pthread_mutex_destroy(&jit->lock);
@@ -93,8 +100,7 @@ uint32_t jit_refresh(struct jit *jit)
 
 static size_t read_memory(const struct jit *jit, uint64_t address, void *bytes, size_t size)
 {
-    ssize_t got = jit->memory >= 0 ? pread(jit->memory, bytes, size, (off_t)address) : -1;
-    return (size_t)MAX(got, 0);
+    return remote_read(jit->memory, address, bytes, size);
 }
 
 // The captured bytes from `address` on, or a failed cursor.
@@ -199,6 +205,18 @@ static struct jit_load *heir_at(const struct jit *jit, const struct jit_load *wi
     return NULL;
 }
 
+// Pointers to other loads do not last across this call.
+static struct jit_load *ask_runtime(struct jit *jit, uint64_t address)
+{
+    struct arena scratch = {0};
+    struct jit_symbol symbol;
+    struct jit_load *load = NULL;
+    if (jit->hotspot && hotspot_symbol_at(jit->hotspot, address, &symbol, &scratch))
+        load = jit_loads_add(&jit->loads, &symbol);
+    arena_deinit(&scratch);
+    return load;
+}
+
 static struct jit_load *load_for_sample(struct jit *jit, uint64_t address, uint64_t time)
 {
     struct jit_load *load = jit_loads_named(&jit->loads, address, 1);
@@ -207,6 +225,11 @@ static struct jit_load *load_for_sample(struct jit *jit, uint64_t address, uint6
         if (!has_been_replaced(jit, load, address, time))
             return load;
         jit_loads_retire(&jit->loads, load);
+    }
+    load = ask_runtime(jit, address);
+    if (load) {
+        capture_code(jit, load, NULL);
+        return load;
     }
     load = jit_loads_window(&jit->loads, address, 1);
     // A window whose code has had a name since is from an earlier use of the address.
@@ -326,11 +349,12 @@ bool jit_label_at(struct jit *jit, uint64_t address, struct label *label, struct
 {
     pthread_mutex_lock(&jit->lock);
     const struct jit_load *load = jit_loads_named(&jit->loads, address, 1);
+    if (!load)
+        load = ask_runtime(jit, address);
     if (load) {
         struct function function = describe(jit, load, arena);
-        *label = (struct label){address,
-                                name_with_offset(function.name, address - load->address, arena),
-                                function.id};
+        *label = (struct label){
+            address, name_with_offset(function.name, address - load->address, arena), function.id};
     }
     pthread_mutex_unlock(&jit->lock);
     return load != NULL;
@@ -379,20 +403,26 @@ static const char *explain_no_names(const struct jit *jit, struct arena *arena)
                         inner_pid, ignored);
 }
 
+static const char *explain_gaps(const struct jit *jit, struct arena *arena)
+{
+    if (jit->hotspot || jit->files.dump >= 0)
+        return NULL;
+    if (!jit->files.has_map)
+        return explain_no_names(jit, arena);
+    if (jit->runtime == RUNTIME_JAVA && jit->nameless_since == jit->loads.last_version)
+        return arena_format(
+            arena,
+            "Some JIT code is newer than the perf map. Run `jcmd %d Compiler.perfmap` again.",
+            jit->origin->mapping.pid);
+    return jit->runtime == RUNTIME_NODE
+               ? "JIT code has no source lines. Start node with --perf-prof."
+               : NULL;
+}
+
 const char *jit_note(struct jit *jit, struct arena *arena)
 {
     pthread_mutex_lock(&jit->lock);
-    const char *note = NULL;
-    if (!jit->files.has_map && jit->files.dump < 0)
-        note = explain_no_names(jit, arena);
-    else if (jit->files.dump < 0 && jit->runtime == RUNTIME_JAVA &&
-             jit->nameless_since == jit->loads.last_version)
-        note = arena_format(arena,
-                            "Some JIT code is newer than the perf map. Run `jcmd %d "
-                            "Compiler.perfmap` again.",
-                            jit->origin->mapping.pid);
-    else if (jit->files.dump < 0 && jit->runtime == RUNTIME_NODE)
-        note = "JIT code has no source lines. Start node with --perf-prof.";
+    const char *note = explain_gaps(jit, arena);
     pthread_mutex_unlock(&jit->lock);
     return note;
 }

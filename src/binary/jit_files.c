@@ -15,6 +15,13 @@ static struct cursor read_at(int descriptor, uint64_t offset, size_t size, struc
     return cursor_over(bytes, (size_t)MAX(got, 0));
 }
 
+static struct cursor read_dump_at(const struct jit_files *files, uint64_t offset, size_t size,
+                                  struct arena *arena)
+{
+    uint8_t *bytes = arena_allocate(arena, size, 1);
+    return cursor_over(bytes, unflushed_read(&files->unflushed, files->dump, offset, bytes, size));
+}
+
 static struct jit_load *add_load(struct jit_files *files, const struct jit_symbol *symbol)
 {
     files->named_a_window |= jit_loads_window(files->loads, symbol->address, symbol->size) != NULL;
@@ -130,15 +137,15 @@ static bool take_record(struct jit_files *files, const struct jitdump_record *re
 
 static void read_dump(struct jit_files *files, uint64_t time)
 {
-    struct stat status;
-    if (time < files->blocked_until || fstat(files->dump, &status) != 0)
+    if (time < files->blocked_until)
         return;
+    uint64_t end = unflushed_update(&files->unflushed, files->dump);
     files->blocked_until = 0;
     size_t wanted = CHUNK_BYTES;
-    for (bool more = true; more && files->dump_offset < (uint64_t)status.st_size;) {
+    for (bool more = true; more && files->dump_offset < end;) {
         struct arena scratch = {0};
-        uint64_t start = files->dump_offset, left = (uint64_t)status.st_size - start;
-        struct cursor bytes = read_at(files->dump, start, MIN(wanted, left), &scratch);
+        uint64_t start = files->dump_offset, left = end - start;
+        struct cursor bytes = read_dump_at(files, start, MIN(wanted, left), &scratch);
         size_t size = bytes.left, first_size = jitdump_record_size(bytes);
         struct jitdump_record record;
         while (jitdump_next(&bytes, &record) && take_record(files, &record, time))
@@ -160,6 +167,7 @@ static void open_dump(struct jit_files *files, const char *path)
     if (jitdump_read_header(read_at(dump, 0, JITDUMP_HEADER_BYTES, &scratch),
                             &files->dump_header)) {
         files->dump = dump;
+        unflushed_init(&files->unflushed, files->origin, files->memory, dump);
         files->dump_offset = files->dump_header.size;
     } else {
         close(dump);
@@ -178,7 +186,7 @@ void jit_files_read(struct jit_files *files, uint64_t time)
     if (files->dump >= 0)
         read_dump(files, time);
     // A jitdump that has anything in it says all that the map does, and more.
-    if (files->dump < 0 || files->dump_offset == files->dump_header.size)
+    if (!files->ignores_map && (files->dump < 0 || files->dump_offset == files->dump_header.size))
         read_map(files);
 }
 
@@ -187,18 +195,20 @@ bool jit_files_read_record(const struct jit_files *files, uint64_t offset,
 {
     if (!offset)
         return false;
-    uint32_t size = jitdump_record_size(read_at(files->dump, offset, JITDUMP_PREFIX_BYTES, arena));
-    struct cursor bytes = read_at(files->dump, offset, size, arena);
+    uint32_t size = jitdump_record_size(read_dump_at(files, offset, JITDUMP_PREFIX_BYTES, arena));
+    struct cursor bytes = read_dump_at(files, offset, size, arena);
     return jitdump_next(&bytes, record);
 }
 
-void jit_files_init(struct jit_files *files, const struct origin *origin, struct jit_loads *loads)
+void jit_files_init(struct jit_files *files, const struct origin *origin, struct jit_loads *loads,
+                    int memory)
 {
-    *files = (struct jit_files){.origin = origin, .loads = loads, .dump = -1};
+    *files = (struct jit_files){.origin = origin, .loads = loads, .memory = memory, .dump = -1};
 }
 
 void jit_files_deinit(struct jit_files *files)
 {
     if (files->dump >= 0)
         close(files->dump);
+    unflushed_deinit(&files->unflushed);
 }

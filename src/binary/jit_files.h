@@ -2,15 +2,17 @@
 #pragma once
 
 #include "jit_loads.h"
-#include "origin.h"
+#include "unflushed.h"
 
 enum { MAP_TAIL_BYTES = 64 };
 
 struct jit_files {
     const struct origin *origin;
     struct jit_loads *loads;
+    int memory;          // The process's, or -1
     bool named_a_window; // Set when a name arrives for code that was sampled without one
 
+    bool ignores_map; // Names come from somewhere better
     bool has_map, saw_foreign_map;
     ino_t map_inode;
     uint64_t map_offset;
@@ -19,12 +21,14 @@ struct jit_files {
 
     int dump; // Or -1
     struct jitdump_header dump_header;
+    struct unflushed unflushed;
     uint64_t dump_offset;
-    uint64_t blocked_until; // The time of the next record, if that has been held back
+    uint64_t blocked_until;               // The time of the next record, if that has been held back
     uint64_t lines_offset, lines_address; // Of the lines that wait for their load
 };
 
-void jit_files_init(struct jit_files *files, const struct origin *origin, struct jit_loads *loads);
+void jit_files_init(struct jit_files *files, const struct origin *origin, struct jit_loads *loads,
+                    int memory);
 void jit_files_deinit(struct jit_files *files);
 
 // Takes in what is new. A jitdump has times, so it replaces no load later than `time`.

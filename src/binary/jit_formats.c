@@ -151,8 +151,8 @@ size_t jitdump_read_lines(struct cursor body, uint64_t shift, struct jit_line **
 // "JS:*name /path/file.js:3:14", where the sign stands for the tier.
 static const char *v8_name(const char *name, struct arena *arena)
 {
-    static const char *const tags[] = {"JS:",     "LazyCompile:", "Function:",
-                                       "Script:", "Eval:",        "InterpretedFunction:"};
+    static const char *const tags[] = {
+        "JS:", "LazyCompile:", "Function:", "Script:", "Eval:", "InterpretedFunction:"};
     for (size_t i = 0; i < COUNT_OF(tags); i++) {
         if (!text_starts_with(name, tags[i]))
             continue;
@@ -173,7 +173,7 @@ static const char *java_name(const char *name, struct arena *arena)
 {
     size_t length = strcspn(name, "(");
     const char *space = memrchr(name, ' ', length), *semicolon = memchr(name, ';', length);
-    if (name[length] && space && memchr(space, '.', length - (size_t)(space - name)))
+    if (name[length] && space && !semicolon && memchr(space, '.', length - (size_t)(space - name)))
         return arena_format(arena, "%.*s", (int)(name + length - space - 1), space + 1);
     if (name[0] != 'L' || !semicolon || space)
         return NULL;

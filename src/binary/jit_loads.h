@@ -17,7 +17,7 @@ struct jit_load {
     uint32_t version;
     uint32_t samples; // Halved whenever the budget is reached, but never to 0
     bool current;
-    bool captured;  // Its code has been looked for
+    bool captured;       // Its code has been looked for
     uint64_t checked_at; // When the code was last compared with the process's
     struct dump_place place;
     uint8_t *code; // Or NULL. A window's also has what is around it

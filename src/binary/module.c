@@ -215,9 +215,9 @@ struct function module_function_at(struct module *module, uint64_t address, uint
                                    struct arena *arena)
 {
     const struct contents *contents = current_contents(module);
-    struct function function = module->jit
-                                   ? jit_function_at(module->jit, address, version, arena)
-                                   : contents_function_at(contents, &module->origin, address, arena);
+    struct function function =
+        module->jit ? jit_function_at(module->jit, address, version, arena)
+                    : contents_function_at(contents, &module->origin, address, arena);
     function.module = arena_string(arena, function.module);
     shared_release(contents);
     return function;

@@ -31,7 +31,7 @@ struct address_range {
 // A shared value.
 struct symbol_table {
     VECTOR(struct symbol) functions, data;
-    VECTOR(struct symbol) parts; // The functions that are parts of others, by entry
+    VECTOR(struct symbol) parts;         // The functions that are parts of others, by entry
     VECTOR(struct address_range) code;   // Where there are instructions
     VECTOR(struct address_range) bounds; // Of functions, named or not; used up by finishing
     VECTOR(struct got_slot) slots;

@@ -1,6 +1,6 @@
 #include "path.h"
 
-#include "whystall/memory.h"
+#include "whystall/text.h"
 
 #include <string.h>
 
@@ -154,6 +154,15 @@ bool path_find(const struct function_debug *debug, struct position position, uin
     return true;
 }
 
+// C imitates a base class with a first member, under one of a few customary names.
+static bool is_base(const struct step *step, const struct step *next)
+{
+    const char *name = step->member->name;
+    return !name || (!step->member->offset && next && next->member &&
+                     (text_ends_with(name, "base") || text_starts_with(name, "parent") ||
+                      strcmp(name, "super") == 0));
+}
+
 // The outermost struct is the one whose layout matters, but an array of structs starts afresh, and
 // a container's node gives way to the program's own struct in it.
 const struct step *path_field(const struct function_debug *debug, const struct path *path,
@@ -171,7 +180,7 @@ const struct step *path_field(const struct function_debug *debug, const struct p
         bool is_wrapper = type_is_generic(type) && type->size <= size;
         if (is_wrapper)
             break;
-        if (!step->member->name || (!type->name && field))
+        if (is_base(step, i + 1 < path->count ? step + 1 : NULL) || (!type->name && field))
             continue;
         bool is_payload = field && type_is_generic(&debug->types[field->type]) &&
                           !type_is_generic(type) && type->member_count > 1 &&

@@ -3,7 +3,7 @@
 
 // In place of an index into `held`.
 enum { HELD_UNCHANGED, HELD_FORGOTTEN, FIRST_HELD };
-enum { MOST_HINTS_PER_NODE = 48, MOST_COPY_PASSES = 16, MOST_NODES = 1 << 20 };
+enum { MOST_HINTS_PER_NODE = 1024, MOST_COPY_PASSES = 16, MOST_NODES = 1 << 20 };
 
 uint64_t slot_location(uint64_t frame_offset)
 {
@@ -170,10 +170,9 @@ static void remove_copies(struct values *values)
 static bool repeats(const struct values *values, const struct hint *old, const struct hint *hint)
 {
     const struct variable_place *left = old->variable.place, *right = hint->variable.place;
-    return left->name == right->name && left->type == right->type && left->scope == right->scope &&
+    return flow_dominates(values->flow, old->block, hint->block) && left->name == right->name && left->type == right->type && left->scope == right->scope &&
            old->variable.offset == hint->variable.offset && old->is_address == hint->is_address &&
-           values_equal(old->value, hint->value) &&
-           flow_dominates(values->flow, old->block, hint->block);
+           values_equal(old->value, hint->value);
 }
 
 static void group_hints(struct values *values)

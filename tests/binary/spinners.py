@@ -18,7 +18,7 @@ def sampled(function):
 
 def code_of(function):
     """Its instructions without the addresses, which a linker chooses."""
-    return [re.sub(r"(0x)?\b[0-9a-f]{3,}( <.*>)?$", "", instruction["text"])
+    return [re.sub(r" (0x)?[0-9a-f]{3,}( <.*>)?$", "", instruction["text"])
             for instruction in function["instructions"]]
 
 
@@ -69,6 +69,7 @@ class SpinnerCase(Case):
         process = self.start(*command)
         report = self.glance(process.pid, *arguments, samples=samples)
         process.kill()
+        process.wait()
         return report
 
     def assert_spins(self, report, lines=True, name="spin", factor=0x1234567):

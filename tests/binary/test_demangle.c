@@ -9,7 +9,8 @@ TEST(symbols_become_readable)
     static const char *const cases[][3] = {
         {"main", "main", "main"},
         {"memcpy@@GLIBC_2.14", "memcpy", "memcpy"},
-        {"parse.isra.0", "parse", "parse.isra.0"},
+        {"__GI___strtod_l", "__strtod_l", "__GI___strtod_l"},
+ {"parse.isra.0", "parse", "parse.isra.0"},
         {"parse.constprop.0.isra.0", "parse", "parse.constprop.0.isra.0"},
         {"_ZN4shop6BasketIiE5weighEm", "shop::Basket<int>::weigh",
          "shop::Basket<int>::weigh(unsigned long)"},

@@ -1,6 +1,7 @@
 """JIT code is named and listed live: from a make-believe compiler, from node and from java."""
 
 import os
+import shutil
 import signal
 import unittest
 from pathlib import Path
@@ -77,10 +78,9 @@ class PerfMap(JitCase):
 
 
 class Runtimes(JitCase):
-    def settled(self, process, name, renew=lambda: None):
+    def settled(self, process, name):
         """A report in which the compiler has got round to the hot loop."""
         def report_if_hot():
-            renew()
             report = self.glance(process.pid, samples=500)
             function = report["functions"][0]
             return function["module"] == "[jit]" and function["name"].startswith(name) and report
@@ -114,17 +114,23 @@ class Runtimes(JitCase):
         self.assertEqual(hottest["file"], str(PROGRAMS / "chase.js"))
         self.assertIn(hottest["line"], (2, 3))
 
-    def test_java(self):
-        self.need("java", "jcmd")
-        self.run_tool("javac", "-d", ".", PROGRAMS / "Chase.java")
-        process = self.start("java", "-XX:CompileCommand=quiet",
-                             "-XX:CompileCommand=dontinline,Chase::chase", "Chase")
-        self.map_of(process)
-        self.assert_note(self.settled(process, "unnamed_"), f"jcmd {process.pid} Compiler.perfmap")
-        self.assert_flags_the_load(self.settled(
-            process, "Chase.chase", lambda: self.run_tool("jcmd", process.pid, "Compiler.perfmap")))
-        process.terminate()
-        process.wait()
+    def java(self, program, *flags):
+        self.need(program, "javac")
+        if not (self.folder / "Chase.class").exists():
+            self.run_tool("javac", "--release", "11", "-d", ".", PROGRAMS / "Chase.java")
+        return [program, "-XX:-UsePerfData", "-XX:CompileCommand=quiet",
+                "-XX:CompileCommand=dontinline,Chase::chase", *flags, "Chase"]
+
+    def test_every_installed_java_without_flags(self):
+        self.need("java")
+        found = [Path(shutil.which("java")), *Path("/usr/lib/jvm").glob("*/bin/java")]
+        for program in {path.resolve() for path in found}:
+            with self.subTest(program):
+                process = self.start(*self.java(program))
+                report = self.settled(process, "Chase.chase")
+                self.assert_flags_the_load(report)
+                self.assertIn("chase([II)I [tier ", report["functions"][0]["full_name"])
+                process.kill()
 
 
 if __name__ == "__main__":

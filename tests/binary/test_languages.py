@@ -57,8 +57,9 @@ class Languages(SpinnerCase):
 
     def test_fortran(self):
         self.need("gfortran")
-        program = self.build(PROGRAMS / "mixer.f90", "-fwrapv", compiler="gfortran")
-        self.assert_stirs(self.look_at(program), "kitchen::stir", "mixer.f90", "turn")
+        program = self.build(PROGRAMS / "kitchen.f90", PROGRAMS / "mixer.f90", "-fwrapv",
+                             compiler="gfortran")
+        self.assert_stirs(self.look_at(program), "kitchen::stir", "kitchen.f90", "turn")
 
 
 if __name__ == "__main__":

@@ -48,6 +48,11 @@ typedef struct {
     };
 } cell;
 
+struct job {
+    struct task base;
+    long cost;
+};
+
 struct entry registry[1024];
 struct table shared_table;
 volatile long sink;
@@ -166,6 +171,11 @@ PROBE long across_a_call(struct node *node, long (*visit)(long))
 PROBE long anonymous(cell *cells, long i)
 {
     return cells[i].node->key; // field: cell.node node.key
+}
+
+PROBE long inherited(struct job *job)
+{
+    return job->base.deadline; // field: task.deadline says: job->base.deadline
 }
 
 PROBE long dispatch(struct node *node, const unsigned char *code)
