@@ -53,8 +53,8 @@ static bool try_code(struct code_search *search, int descriptor, const struct ma
 static bool try_path(struct code_search *search, const struct target *target,
                      const struct mapping *mapping)
 {
-    // Without a way to prove that this is the mapped file, it is only one that the target named.
-    bool provable = mapping->build_id.size || mapping->inode;
+    // Only an inode proves that the target could read this file: a build ID can be copied.
+    bool provable = mapping->inode && !mapping->build_id.size;
     const char *path = target_inner_path(target, mapping->path);
     int descriptor = provable ? target_open_mapped(target, path) : target_open(target, path);
     search->saw_another |= descriptor >= 0;

@@ -158,7 +158,8 @@ static bool is_plain(const char *symbol)
     size_t length = 0;
     while (isalnum((unsigned char)symbol[length]) || symbol[length] == '_')
         length++;
-    bool is_special = symbol[0] == '_' && (symbol[1] == 'Z' || symbol[1] == 'R' || symbol[1] == '_');
+    bool is_special =
+        symbol[0] == '_' && (symbol[1] == 'Z' || symbol[1] == 'R' || symbol[1] == '_');
     return !symbol[length] && length <= MAX_NAME_BYTES && !is_special;
 }
 

@@ -1,5 +1,6 @@
 #include "finder.h"
 
+#include "whystall/shared.h"
 #include "whystall/text.h"
 
 #include <stdio.h>
@@ -27,6 +28,7 @@ struct module_finder *module_finder_create(const struct search_paths *paths, boo
     if (!finder->perf_cache && home)
         finder->perf_cache = arena_format(&finder->arena, "%s/.debug", home);
     pthread_mutex_init(&finder->lock, NULL);
+    pthread_mutex_init(&finder->kernel_lock, NULL);
     return finder;
 }
 
@@ -37,6 +39,8 @@ void module_finder_destroy(struct module_finder *finder)
     downloads_destroy(finder->downloads);
     for (size_t i = 0; i < REMEMBERED_DUMPS; i++)
         free(finder->dumps[i].path);
+    shared_release(finder->kernel_symbols.table);
+    pthread_mutex_destroy(&finder->kernel_lock);
     pthread_mutex_destroy(&finder->lock);
     arena_deinit(&finder->arena);
     free(finder);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "downloads.h"
+#include "kallsyms.h"
 #include "target.h"
 
 #include <pthread.h>
@@ -22,6 +23,9 @@ struct module_finder {
     size_t jit_budget_bytes;     // For each process
     struct downloads *downloads; // Or NULL
     struct arena arena;
+
+    pthread_mutex_t kernel_lock;
+    struct kernel_symbols kernel_symbols; // The running kernel's, once read
 
     pthread_mutex_t lock; // Guards the rest
     struct {

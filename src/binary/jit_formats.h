@@ -44,5 +44,10 @@ bool jitdump_next(struct cursor *bytes, struct jitdump_record *record);
 size_t jitdump_read_lines(struct cursor body, uint64_t shift, struct jit_line **lines,
                           struct arena *arena);
 
+// Makes the file names in V8's lines sound. `function` is their load, at the address that they
+// have.
+struct cursor jitdump_repair_v8_lines(struct cursor body, const struct jit_symbol *function,
+                                      struct arena *arena);
+
 // The function's name without what V8, the JVM or Python put around it.
 const char *jit_readable_name(const char *name, struct arena *arena);

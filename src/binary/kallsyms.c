@@ -3,38 +3,42 @@
 #include "target.h"
 
 #include "whystall/shared.h"
-#include "whystall/system.h"
+#include "whystall/text.h"
 
-#include <ctype.h>
 #include <string.h>
 #include <unistd.h>
 
-enum { MAX_FILE_BYTES = 256 << 20, FIRST_LINES_BYTES = 1 << 16 };
+enum { MAX_FILE_BYTES = 256 << 20 };
 // The list has no sizes, so the last function of a module would otherwise reach to the next module.
 enum { MAX_FUNCTION_BYTES = 1 << 17 };
 
 struct reading {
     struct kernel_symbols symbols;
     const char *anchor_name;
+    bool is_hidden;
 };
 
 // "ADDRESS TYPE NAME", and then "\t[MODULE]" or nothing. strtoull would double the time.
 static void read_line(struct reading *reading, char *line)
 {
     uint64_t address = 0;
-    for (; isxdigit((unsigned char)*line); line++)
-        address = address << 4 | (uint64_t)(*line <= '9' ? *line - '0' : (*line | ' ') - 'a' + 10);
-    if (!address || line[0] != ' ' || !line[1] || line[2] != ' ')
+    for (; (*line >= '0' && *line <= '9') || (*line >= 'a' && *line <= 'f'); line++)
+        address = address << 4 | (uint64_t)(*line <= '9' ? *line - '0' : *line - 'a' + 10);
+    if (line[0] != ' ' || !line[1] || line[2] != ' ')
         return;
     char type = line[1], *name = line + 3;
-    name[strcspn(name, "\t")] = '\0';
-    if (strcmp(name, reading->anchor_name) == 0)
+    // The rest would take the kernel tens of milliseconds to print, and be only zeros too.
+    reading->is_hidden |= !address && type == 'T';
+    if (!address)
+        return;
+    *strchrnul(name, '\t') = '\0';
+    if (!reading->symbols.anchor && strcmp(name, reading->anchor_name) == 0)
         reading->symbols.anchor = address;
     struct symbol_table *table = reading->symbols.table;
-    if (!strchr("tTwW", type) || name[0] == '$')
+    if (((type | ' ') != 't' && (type | ' ') != 'w') || name[0] == '$')
         return;
     // Marks such as __sched_text_start share their address with a function.
-    bool is_mark = name[0] == '_' && (strstr(name, "text") || text_starts_with(name, "__pfx_"));
+    bool is_mark = name[0] == '_' && (text_starts_with(name, "__pfx_") || strstr(name, "text"));
     // Every local symbol counts as being from one file, so namesakes leave cold parts apart.
     VECTOR_PUSH(&table->functions, (struct symbol){.address = address,
                                                    .name = arena_string(shared_arena(table), name),
@@ -54,12 +58,21 @@ static void give_sizes(struct symbol_table *table)
         symbol_table_function_at(table, table->parts.items[i].address, &table->parts.items[i]);
 }
 
-// Reading it all takes the kernel tens of milliseconds, even when it shows only zeros.
-static bool read_unless_hidden(int descriptor, struct text *text)
+static void read_lines(struct reading *reading, int descriptor)
 {
-    system_read_descriptor(descriptor, FIRST_LINES_BYTES, text);
-    bool hidden = strstr(text_string(text), "0000000000000000 T ") != NULL;
-    return !hidden && system_read_descriptor(descriptor, MAX_FILE_BYTES, text);
+    char buffer[1 << 16];
+    size_t held = 0, total = 0;
+    for (ssize_t got; !reading->is_hidden && total < MAX_FILE_BYTES &&
+                      (got = read(descriptor, buffer + held, sizeof buffer - held)) > 0;) {
+        total += (size_t)got;
+        char *line = buffer, *end = buffer + held + got;
+        for (char *next; (next = memchr(line, '\n', (size_t)(end - line))); line = next + 1) {
+            *next = '\0';
+            read_line(reading, line);
+        }
+        held = (size_t)(end - line);
+        memmove(buffer, line, held);
+    }
 }
 
 struct kernel_symbols kallsyms_read(const char *path, const char *anchor_name)
@@ -68,12 +81,8 @@ struct kernel_symbols kallsyms_read(const char *path, const char *anchor_name)
     int descriptor = open_regular_file(path);
     if (descriptor < 0)
         return reading.symbols;
-    struct text text = {0};
     struct symbol_table *table = reading.symbols.table = symbol_table_create();
-    if (read_unless_hidden(descriptor, &text))
-        for (char *rest = text.bytes; rest;)
-            read_line(&reading, strsep(&rest, "\n"));
-    text_deinit(&text);
+    read_lines(&reading, descriptor);
     close(descriptor);
     if (!table->functions.count) {
         shared_release(table);

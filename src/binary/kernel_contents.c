@@ -11,6 +11,7 @@
 
 #include <inttypes.h>
 #include <sys/utsname.h>
+#include <unistd.h>
 
 #define PERF_KERNEL_PATH "[kernel.kallsyms]"
 enum { MAX_LIST_BYTES = 1 << 20 };
@@ -81,6 +82,29 @@ static void adopt_symbols(struct contents *contents, struct kernel_symbols symbo
     shared_release(symbols.table);
 }
 
+// Each of a recording's kernel modules needs the same list. The caller releases the table.
+static struct kernel_symbols running_symbols(struct module_finder *finder)
+{
+    pthread_mutex_lock(&finder->kernel_lock);
+    if (!finder->kernel_symbols.table)
+        finder->kernel_symbols = kallsyms_read(finder->kernel.symbols, "_stext");
+    struct kernel_symbols symbols = finder->kernel_symbols;
+    shared_retain(symbols.table);
+    pthread_mutex_unlock(&finder->kernel_lock);
+    return symbols;
+}
+
+static struct kernel_symbols cached_symbols(const struct origin *origin, const char *anchor_name,
+                                            struct arena *scratch)
+{
+    const char *cache = origin->finder->perf_cache;
+    struct build_id id = origin->mapping.build_id;
+    if (!cache || !id.size)
+        return (struct kernel_symbols){0};
+    return kallsyms_read(arena_format(scratch, "%s/%s/kallsyms", cache, build_id_path(id, scratch)),
+                         anchor_name);
+}
+
 // perf names the kernel's mapping after the symbol that it starts at.
 static struct placement load_recorded_names(struct contents *contents, const struct origin *origin,
                                             struct arena *scratch)
@@ -92,19 +116,21 @@ static struct placement load_recorded_names(struct contents *contents, const str
                                   .anchor = mapping->start};
     struct build_id running = running_build_id(finder);
     bool same_build = build_id_equal(running, mapping->build_id);
+    struct kernel_symbols cached = cached_symbols(origin, placement.anchor_name, scratch);
+    // perf's copy is quicker to read, but kcore needs proof that this is the same boot.
+    bool wants_running = !cached.table || access(finder->kernel.memory, R_OK) == 0;
     struct kernel_symbols symbols = {0};
-    if (same_build || !mapping->build_id.size)
+    if (wants_running && (same_build || !mapping->build_id.size))
         symbols = kallsyms_read(finder->kernel.symbols, placement.anchor_name);
     placement.same_boot = symbols.anchor && symbols.anchor == placement.anchor;
     if (!same_build && !placement.same_boot)
         symbols.anchor = 0;
     adopt_symbols(contents, symbols, placement);
     contents->build_id = placement.same_boot ? running : mapping->build_id;
-    if (!contents->symbols && mapping->build_id.size && finder->perf_cache) {
-        const char *cached = arena_format(scratch, "%s/%s/kallsyms", finder->perf_cache,
-                                          build_id_path(mapping->build_id, scratch));
-        adopt_symbols(contents, kallsyms_read(cached, placement.anchor_name), placement);
-    }
+    if (contents->symbols)
+        shared_release(cached.table);
+    else
+        adopt_symbols(contents, cached, placement);
     return placement;
 }
 
@@ -117,7 +143,7 @@ static struct placement load_names(struct contents *contents, const struct origi
     struct placement placement = {.anchor_name = "_stext"};
     placement.same_boot = finder->live || is_loaded_module(origin, scratch);
     if (placement.same_boot) {
-        struct kernel_symbols symbols = kallsyms_read(finder->kernel.symbols, "_stext");
+        struct kernel_symbols symbols = running_symbols(origin->finder);
         placement.anchor = symbols.anchor;
         adopt_symbols(contents, symbols, placement);
         contents->build_id = running_build_id(finder);

@@ -170,7 +170,8 @@ static void remove_copies(struct values *values)
 static bool repeats(const struct values *values, const struct hint *old, const struct hint *hint)
 {
     const struct variable_place *left = old->variable.place, *right = hint->variable.place;
-    return flow_dominates(values->flow, old->block, hint->block) && left->name == right->name && left->type == right->type && left->scope == right->scope &&
+    return flow_dominates(values->flow, old->block, hint->block) && left->name == right->name &&
+           left->type == right->type && left->scope == right->scope &&
            old->variable.offset == hint->variable.offset && old->is_address == hint->is_address &&
            values_equal(old->value, hint->value);
 }

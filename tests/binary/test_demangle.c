@@ -10,7 +10,7 @@ TEST(symbols_become_readable)
         {"main", "main", "main"},
         {"memcpy@@GLIBC_2.14", "memcpy", "memcpy"},
         {"__GI___strtod_l", "__strtod_l", "__GI___strtod_l"},
- {"parse.isra.0", "parse", "parse.isra.0"},
+        {"parse.isra.0", "parse", "parse.isra.0"},
         {"parse.constprop.0.isra.0", "parse", "parse.constprop.0.isra.0"},
         {"_ZN4shop6BasketIiE5weighEm", "shop::Basket<int>::weigh",
          "shop::Basket<int>::weigh(unsigned long)"},

@@ -1,4 +1,5 @@
 #include "binary/finder.h"
+#include "binary/jit_formats.h"
 #include "scratch.h"
 #include "support/unit.h"
 #include "whystall/shared.h"
@@ -136,6 +137,35 @@ TEST(code_and_lines_follow_a_move)
     close_dump(&dump);
 }
 
+TEST(file_names_that_node_spoiled_are_repaired)
+{
+    static const char name[] = "JS:*chase /srv/shop/lib/app.js:1:15";
+    static const char own[] = "\xa5\x1e\x03\0\0\0\0\0garbage!p.js";
+    static const char other[] = "\xa5\x1e\x03\0\0\0\0\0garbage!/other.js";
+    const struct cursor files[] = {cursor_over(own, sizeof own), cursor_over(other, sizeof other),
+                                   cursor_over("node:fs", 8), cursor_over(own, sizeof own)};
+    const char *const wanted[] = {"/srv/shop/lib/app.js", "", "node:fs", "/srv/shop/lib/app.js"};
+    struct dump dump = {0};
+    struct arena arena = {0};
+    put(&dump, COUNT_OF(files), 8);
+    for (size_t i = 0; i < COUNT_OF(files); i++) {
+        put(&dump, ADDRESS + i, 8);
+        put(&dump, 10 + i, 8);
+        text_append_bytes(&dump.pending, files[i].at, files[i].left);
+    }
+    struct cursor body = jitdump_repair_v8_lines(
+        cursor_over(dump.pending.bytes, dump.pending.length),
+        &(struct jit_symbol){ADDRESS, CODE_BYTES, name, strlen(name)}, &arena);
+    struct jit_line *lines = NULL;
+    assert_int_equal(jitdump_read_lines(body, 0, &lines, &arena), COUNT_OF(files));
+    for (size_t i = 0; i < COUNT_OF(files); i++) {
+        assert_string_equal(lines[i].file, wanted[i]);
+        assert_int_equal(lines[i].line, wanted[i][0] ? 10 + i : 0);
+    }
+    text_deinit(&dump.pending);
+    arena_deinit(&arena);
+}
+
 TEST(hot_code_outlasts_a_flood_of_replaced_code)
 {
     enum { LOADS = 20000 };
@@ -166,6 +196,7 @@ int main(void)
         cmocka_unit_test(a_sample_belongs_to_the_code_of_its_time),
         cmocka_unit_test(half_a_record_waits_for_its_end),
         cmocka_unit_test(code_and_lines_follow_a_move),
+        cmocka_unit_test(file_names_that_node_spoiled_are_repaired),
         cmocka_unit_test(hot_code_outlasts_a_flood_of_replaced_code),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

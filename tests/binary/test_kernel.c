@@ -97,9 +97,9 @@ static void open_kernel(struct kernel *kernel, bool live, struct mapping mapping
     struct scratch *scratch = &kernel->scratch;
     const char **folders = ARENA_NEW(&scratch->arena, const char *, 1);
     folders[0] = scratch->folder;
-    kernel->finder = module_finder_create(
-        &(struct search_paths){.debug_dirs = folders, .debug_dir_count = 1}, live,
-        ARCHITECTURE_X86_64);
+    kernel->finder =
+        module_finder_create(&(struct search_paths){.debug_dirs = folders, .debug_dir_count = 1},
+                             live, ARCHITECTURE_X86_64);
     kernel->finder->kernel =
         (struct kernel_files){scratch_path(scratch, "kallsyms"), scratch_path(scratch, "kcore"),
                               scratch_path(scratch, "notes"), scratch_path(scratch, "modules")};

@@ -23,9 +23,10 @@ TEST(no_path_leads_out_of_the_root)
     assert_int_equal(mkdir(scratch_path(&scratch, "root"), 0700), 0);
     const char *outside = scratch_append(&scratch, "file", "x", 1);
     ino_t inside = inode_of(open(scratch_append(&scratch, "root/file", "x", 1), O_RDONLY));
-    const char *const links[][2] = {
-        {"/file", "root/absolute"}, {"../file", "root/up"}, {outside, "root/out"},
-        {"loop", "root/loop"}};
+    const char *const links[][2] = {{"/file", "root/absolute"},
+                                    {"../file", "root/up"},
+                                    {outside, "root/out"},
+                                    {"loop", "root/loop"}};
     for (size_t i = 0; i < COUNT_OF(links); i++)
         assert_int_equal(symlink(links[i][0], scratch_path(&scratch, links[i][1])), 0);
     struct target target;
