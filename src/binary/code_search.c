@@ -1,12 +1,14 @@
 #include "file_search.h"
 
 #include "whystall/shared.h"
+#include "whystall/system.h"
 #include "whystall/text.h"
 
 #include <inttypes.h>
 #include <linux/magic.h>
 #include <sys/auxv.h>
 #include <sys/vfs.h>
+#include <time.h>
 #include <unistd.h>
 
 enum { NO_GROUP = 65534 };
@@ -50,14 +52,34 @@ static bool try_code(struct code_search *search, int descriptor, const struct ma
     return search->file != NULL;
 }
 
-static bool try_path(struct code_search *search, const struct target *target,
-                     const struct mapping *mapping)
+// A deleted file's inode number goes to the next new file, which is often its own rebuild.
+static bool changed_since_mapped(int descriptor, const struct origin *origin)
 {
+    struct stat status;
+    struct timespec now;
+    if (!origin->finder->live || origin->mapping.build_id.size || fstat(descriptor, &status) != 0 ||
+        clock_gettime(CLOCK_REALTIME, &now) != 0)
+        return false;
+    double age = (double)(now.tv_sec - status.st_ctim.tv_sec) * 1e9 +
+                 (double)(now.tv_nsec - status.st_ctim.tv_nsec);
+    uint64_t mapped_at = origin->mapping.time ? origin->mapping.time : origin->finder->created_at;
+    // A time to come is a file server's, whose clock says nothing.
+    return age >= 0 && age < (double)system_now() - (double)mapped_at;
+}
+
+static bool try_path(struct code_search *search, const struct target *target,
+                     const struct origin *origin)
+{
+    const struct mapping *mapping = &origin->mapping;
     // Only an inode proves that the target could read this file: a build ID can be copied.
     bool provable = mapping->inode && !mapping->build_id.size;
     const char *path = target_inner_path(target, mapping->path);
     int descriptor = provable ? target_open_mapped(target, path) : target_open(target, path);
     search->saw_another |= descriptor >= 0;
+    if (descriptor >= 0 && changed_since_mapped(descriptor, origin)) {
+        close(descriptor);
+        return false;
+    }
     return try_code(search, descriptor, mapping);
 }
 
@@ -85,7 +107,7 @@ static bool try_containers(struct code_search *search, struct origin *origin, st
     for (size_t i = 0; i < count; i++) {
         struct target neighbour;
         target_init(&neighbour, pids[i], true, arena);
-        if (neighbour.root >= 0 && try_path(search, &neighbour, &origin->mapping)) {
+        if (neighbour.root >= 0 && try_path(search, &neighbour, origin)) {
             origin->target.root = neighbour.root;
             origin->target.root_path = neighbour.root_path;
             return true;
@@ -132,7 +154,7 @@ struct code_search find_code_file(struct origin *origin, struct arena *arena)
     struct code_search search = {.unproved = !mapping->build_id.size && !mapping->inode};
     struct arena scratch = {0};
     bool found = (target->found && try_process(&search, origin, &scratch)) ||
-                 try_path(&search, target, mapping);
+                 try_path(&search, target, origin);
     arena_deinit(&scratch);
     if (!found && !target->found && !search.unproved)
         found = try_containers(&search, origin, arena);

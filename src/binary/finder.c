@@ -1,6 +1,7 @@
 #include "finder.h"
 
 #include "whystall/shared.h"
+#include "whystall/system.h"
 #include "whystall/text.h"
 
 #include <stdio.h>
@@ -16,6 +17,7 @@ struct module_finder *module_finder_create(const struct search_paths *paths, boo
     if (paths)
         finder->paths = *paths;
     finder->live = live;
+    finder->created_at = system_now();
     finder->architecture = architecture;
     finder->kernel = (struct kernel_files){.symbols = "/proc/kallsyms",
                                            .memory = "/proc/kcore",

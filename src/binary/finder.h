@@ -17,6 +17,7 @@ enum { REMEMBERED_DUMPS = 256, REMEMBERED_CONTAINERS = 16 };
 struct module_finder {
     struct search_paths paths;
     bool live;
+    uint64_t created_at;
     enum architecture architecture;
     const char *perf_cache; // perf's build-ID cache, or NULL
     struct kernel_files kernel;

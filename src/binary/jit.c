@@ -370,10 +370,10 @@ size_t jit_lines(struct jit *jit, struct function_id function, struct jit_line *
     const struct jit_load *load = jit_loads_version(&jit->loads, function.version);
     if (load && jit_files_read_record(&jit->files, load->place.lines_offset, &record, &scratch)) {
         uint64_t moved = load->address - record.symbol.address;
-        struct jit_symbol function = {record.symbol.address, load->size, load->name,
-                                      strlen(load->name)};
+        struct jit_symbol symbol = {record.symbol.address, load->size, load->name,
+                                    strlen(load->name)};
         if (jit->files.dump_header.line_shift)
-            record.body = jitdump_repair_v8_lines(record.body, &function, &scratch);
+            record.body = jitdump_repair_v8_lines(record.body, &symbol, &scratch);
         count = jitdump_read_lines(record.body, moved - jit->files.dump_header.line_shift, lines,
                                    arena);
     }
