@@ -8,6 +8,9 @@ static const double MISSING_SHARE = 0.3;
 // The same for addresses that are not weighted by their cost.
 static const double MISSING_SHARE_OF_NEXT = 0.2;
 
+// In nanoseconds, on any processor that runs at 1 GHz or more.
+static const double LONGER_THAN_ANY_HIT = 12, LONGER_THAN_ANY_CACHE = 80;
+
 enum confidence confidence_of_samples(uint64_t samples)
 {
     return samples >= 100 ? CONFIDENCE_HIGH : samples >= 30 ? CONFIDENCE_MEDIUM : CONFIDENCE_LOW;
@@ -16,7 +19,8 @@ enum confidence confidence_of_samples(uint64_t samples)
 bool is_streaming(const struct suspect *suspect)
 {
     return suspect->cycle.pattern == PATTERN_SEQUENTIAL ||
-           (suspect->cycle.pattern != PATTERN_STRIDED && suspect->addresses.footprint.sweeps);
+           (suspect->cycle.pattern != PATTERN_STRIDED &&
+            suspect->addresses.footprint.one_way >= SWEEPING);
 }
 
 static void limit_confidence(struct suspect *suspect, enum confidence most)
@@ -42,9 +46,34 @@ static bool stream_stalls(const struct inquiry *inquiry, const struct suspect *s
            (prominence.times_even >= 2 || suspect->loop_share >= 0.4);
 }
 
+// A short loop that starts afresh at some far place, as over a string, waits on its first turn.
+// What its later turns do is then beside the point.
+static bool starts_scattered_runs(const struct inquiry *inquiry, const struct suspect *suspect,
+                                  struct prominence prominence)
+{
+    const struct footprint *footprint = &suspect->addresses.footprint;
+    if (suspect->level <= LEVEL_L1 || suspect->ns_per_execution > 0 || footprint->one_way > 0.65 ||
+        code_at(&inquiry->code, suspect->leader)->cost != COST_CHEAP)
+        return false;
+    if (suspect->cycle.pattern == PATTERN_FIXED)
+        return suspect->level >= LEVEL_L3 && prominence.times_even >= 4;
+    return suspect->cycle.pattern == PATTERN_SEQUENTIAL && suspect->level == LEVEL_DRAM &&
+           suspect->loop_share >= 0.6;
+}
+
 static enum memory_level level_of_event(const struct event *event)
 {
     return event->kind == EVENT_LLC_MISS ? LEVEL_DRAM : LEVEL_UNKNOWN;
+}
+
+// The estimate is good to a factor of two at best, and other data shares the cache.
+static bool is_borderline(const struct footprint *footprint, const struct machine *machine,
+                          double share)
+{
+    struct footprint smaller = *footprint, larger = *footprint;
+    smaller.cold_bytes /= 2;
+    larger.cold_bytes *= 3;
+    return footprint_level(&smaller, machine, share) != footprint_level(&larger, machine, share);
 }
 
 static enum memory_level level_of_addresses(const struct inquiry *inquiry, struct suspect *suspect)
@@ -63,6 +92,8 @@ static enum memory_level level_of_addresses(const struct inquiry *inquiry, struc
     double share = addresses->of_next ? MISSING_SHARE_OF_NEXT : MISSING_SHARE;
     enum memory_level level = footprint_level(footprint, machine, share);
     limit_confidence(suspect, confidence_of_samples(addresses->count));
+    if (has_many_addresses(code_at(&inquiry->code, suspect->leader)))
+        limit_confidence(suspect, CONFIDENCE_MEDIUM);
     if (level == LEVEL_L1)
         return level;
     if (footprint_beyond(footprint, (double)machine->l1_bytes) < share) {
@@ -74,7 +105,8 @@ static enum memory_level level_of_addresses(const struct inquiry *inquiry, struc
         return LEVEL_UNKNOWN;
     } else if (footprint->least_bytes < (double)machine->l1_bytes) {
         limit_confidence(suspect, CONFIDENCE_LOW);
-    } else if (level > LEVEL_L2 && footprint->least_bytes < (double)machine->l2_bytes / 2) {
+    } else if ((level > LEVEL_L2 && footprint->least_bytes < (double)machine->l2_bytes / 2) ||
+               is_borderline(footprint, machine, share)) {
         limit_confidence(suspect, CONFIDENCE_MEDIUM);
     }
     return level;
@@ -112,6 +144,24 @@ static void judge_hit(const struct inquiry *inquiry, struct suspect *suspect,
     suspect->dismissed = !loads || !chained;
 }
 
+// With no addresses to go by, the wait may still be longer than a cache could make it.
+static void judge_without_level(const struct inquiry *inquiry, struct suspect *suspect,
+                                struct prominence prominence)
+{
+    double wait = suspect->ns_per_execution * suspect->loop_share;
+    suspect->dismissed = !stands_out(suspect, prominence) || prominence.samples < 4;
+    limit_confidence(suspect, suspect->exact || suspect->loop_share >= 0.5 ? CONFIDENCE_MEDIUM
+                                                                           : CONFIDENCE_LOW);
+    if (wait >= LONGER_THAN_ANY_HIT) {
+        suspect->remark = REMARK_BY_TIME;
+        if (wait >= LONGER_THAN_ANY_CACHE && inquiry->input->machine->l1_bytes)
+            suspect->level = LEVEL_DRAM;
+    } else {
+        bool loads = code_at(&inquiry->code, suspect->leader)->memory.loads;
+        suspect->verdict = loads ? VERDICT_LOAD : VERDICT_UNSURE;
+    }
+}
+
 static void judge_counted_miss(const struct inquiry *inquiry, struct suspect *suspect)
 {
     const struct event *event = inquiry->input->event;
@@ -141,6 +191,10 @@ void judge_access(const struct inquiry *inquiry, struct suspect *suspect,
     }
     if (!measured && suspect->exact && !suspect->addresses.measured_addresses)
         limit_confidence(suspect, CONFIDENCE_MEDIUM);
+    if (starts_scattered_runs(inquiry, suspect, prominence)) {
+        suspect->cycle.pattern = PATTERN_UNKNOWN;
+        suspect->cycle.stride = 0;
+    }
     bool stays = suspect->cycle.pattern == PATTERN_FIXED || !address_registers(instruction);
     if (!measured && (suspect->cycle.line_is_warm || stays))
         suspect->level = LEVEL_L1;
@@ -148,10 +202,7 @@ void judge_access(const struct inquiry *inquiry, struct suspect *suspect,
     if (suspect->level == LEVEL_L1) {
         judge_hit(inquiry, suspect, prominence);
     } else if (suspect->level == LEVEL_UNKNOWN) {
-        suspect->verdict = instruction->memory.loads ? VERDICT_LOAD : VERDICT_UNSURE;
-        suspect->dismissed = !stands_out(suspect, prominence) || prominence.samples < 4;
-        limit_confidence(suspect, suspect->exact || suspect->loop_share >= 0.5 ? CONFIDENCE_MEDIUM
-                                                                               : CONFIDENCE_LOW);
+        judge_without_level(inquiry, suspect, prominence);
     } else if (measured || !event_is_time(event)) {
         return;
     } else if (is_streaming(suspect)) {

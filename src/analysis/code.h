@@ -45,6 +45,13 @@ static inline bool accesses_memory(const struct instruction *instruction)
     return instruction->memory.loads || instruction->memory.stores;
 }
 
+// A gather or a scatter.
+static inline bool has_many_addresses(const struct instruction *instruction)
+{
+    return instruction->memory.index != REGISTER_NONE &&
+           instruction->memory.index >= REGISTER_FIRST_VECTOR;
+}
+
 static inline register_set address_registers(const struct instruction *instruction)
 {
     return register_bit(instruction->memory.base) | register_bit(instruction->memory.index);

@@ -91,13 +91,16 @@ static bool same_array(const struct instruction *a, const struct instruction *b)
 bool is_distant_copy(const struct inquiry *inquiry, uint32_t index, uint32_t other)
 {
     const struct line_row *row = inquiry_row(inquiry, index), *twin = inquiry_row(inquiry, other);
+    const struct code *code = &inquiry->code;
+    if (has_many_addresses(code_at(code, index)) &&
+        code_block(code, index) == code_block(code, other))
+        return looks_alike(inquiry, index, other) && has_many_addresses(code_at(code, other));
     if (!row || !twin || !looks_alike(inquiry, index, other))
         return false;
     const char *field = inquiry_name(inquiry, index).field;
     if (field && same_text(field, inquiry_name(inquiry, other).field))
         return true;
     // Within one block, what is no copy on the turn is another operand of the same expression.
-    const struct code *code = &inquiry->code;
     return same_shape(code_at(code, index), code_at(code, other)) &&
            (row->scope != twin->scope || code_block(code, index) != code_block(code, other));
 }
@@ -284,12 +287,13 @@ static const struct turn *usual_turn(const struct poll *poll, size_t *same_strid
     return usual;
 }
 
-static enum pattern pattern_of_stride(const struct inquiry *inquiry, int64_t stride)
+static enum pattern pattern_of_stride(const struct inquiry *inquiry, uint32_t index, int64_t stride)
 {
-    int64_t limit = inquiry->line_bytes;
+    // A vector as wide as a cache line skips nothing either.
+    int64_t most = MAX(inquiry->line_bytes - 1, code_at(&inquiry->code, index)->memory.size);
     if (!stride)
         return PATTERN_FIXED;
-    return stride > -limit && stride < limit ? PATTERN_SEQUENTIAL : PATTERN_STRIDED;
+    return stride >= -most && stride <= most ? PATTERN_SEQUENTIAL : PATTERN_STRIDED;
 }
 
 static void count_votes(const struct inquiry *inquiry, struct cycle *cycle, const struct poll *poll,
@@ -308,7 +312,7 @@ static void count_votes(const struct inquiry *inquiry, struct cycle *cycle, cons
         chases += poll->turns[i].chases;
     if (same_stride > 1 && same_stride * 5 >= poll->count * 3 && !usual->chases) {
         cycle->stride = usual->stride / (int64_t)usual->copy_count;
-        cycle->pattern = pattern_of_stride(inquiry, cycle->stride);
+        cycle->pattern = pattern_of_stride(inquiry, cycle->copies[0], cycle->stride);
     } else if (chases * 2 > poll->count) {
         cycle->pattern = PATTERN_CHASE;
     } else if (!blind) {
@@ -347,6 +351,10 @@ struct cycle study_cycle(struct inquiry *inquiry, uint32_t index, const struct s
     // own step says nothing about.
     if (turned * 2 < asked && cycle.pattern != PATTERN_CHASE) {
         cycle.pattern = PATTERN_UNKNOWN;
+        cycle.stride = 0;
+    }
+    if (has_many_addresses(code_at(&inquiry->code, index)) && cycle.pattern != PATTERN_CHASE) {
+        cycle.pattern = PATTERN_INDEXED;
         cycle.stride = 0;
     }
     free(poll);

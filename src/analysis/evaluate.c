@@ -97,6 +97,32 @@ struct value replay_register(struct replay *replay, int position, uint8_t number
     }
 }
 
+// Samples hold no vectors. But where a gather's indices come straight from memory, through nothing
+// but widening and shuffling, the first of them is as good as any.
+static struct value first_lane(struct replay *replay, int position)
+{
+    const register_set vectors =
+        REGISTER_BIT(REGISTER_FIRST_MASK) - REGISTER_BIT(REGISTER_FIRST_VECTOR);
+    const struct instruction *gather = replay_at(replay, position);
+    unsigned lanes =
+        gather->memory.loads ? gather->destination.size / MAX(gather->memory.size, 1U) : 1;
+    register_set sought = REGISTER_BIT(gather->memory.index);
+    while (reaches_back_to(replay, --position)) {
+        const struct instruction *source = replay_at(replay, position);
+        if (!(code_writes(replay->code, source) & sought))
+            continue;
+        sought = source->reads & vectors;
+        if (source->memory.loads && !sought) {
+            struct value address = replay_address(replay, position);
+            unsigned size = MIN(4, source->memory.size / MAX(lanes, 1));
+            return address.known ? read_word(replay, address.bits, size, false) : address;
+        }
+        if (!sought || sought & (sought - 1) || source->cost != COST_CHEAP)
+            break;
+    }
+    return (struct value){0};
+}
+
 static struct value compute_address(struct replay *replay, int position)
 {
     const struct instruction *instruction = replay_at(replay, position);
@@ -105,7 +131,9 @@ static struct value compute_address(struct replay *replay, int position)
     struct value base = known(memory->relative ? replay->bias : 0), index = known(0);
     if (memory->thread_local)
         base = invented(replay, REGISTER_NONE);
-    if (memory->index != REGISTER_NONE)
+    if (has_many_addresses(instruction) && !replay->seed)
+        index = first_lane(replay, position);
+    else if (memory->index != REGISTER_NONE)
         index = replay_register(replay, position, memory->index, MIN(size, memory->index_size));
     if (memory->base != REGISTER_NONE && index.known && base.known) {
         struct value held = replay_register(replay, position, memory->base, size);

@@ -1,4 +1,5 @@
 // Says what was seen.
+#include "access.h"
 #include "wording.h"
 
 #include <inttypes.h>
@@ -29,7 +30,7 @@ static void write_place(const struct wording *wording, struct text *text)
         text_append(text, ", following pointers");
     else if (finding->pattern == PATTERN_STRIDED)
         text_format(text, " in steps of %s", format_bytes(stride).text);
-    else if (finding->pattern == PATTERN_SEQUENTIAL || wording->suspect->addresses.footprint.sweeps)
+    else if (is_streaming(wording->suspect))
         text_append(text, " in address order");
     else if (finding->pattern == PATTERN_FIXED)
         text_append(text, " at one address");
@@ -108,6 +109,7 @@ static void write_remark(const struct wording *wording, struct text *text)
         [REMARK_NO_REGISTERS] = "The samples hold no registers, so the addresses are unknown.",
         [REMARK_ADDRESS_LOST] = "Its address could not be recovered from the sampled registers.",
         [REMARK_NO_CACHE_SIZES] = "The cache sizes of the machine that ran it are unknown.",
+        [REMARK_BY_TIME] = "Its addresses are unknown, but no cache hit takes so long.",
         [REMARK_SHARED_LINE] = "Several threads write the same cache line at the same time.",
         [REMARK_SET_CONFLICT] = NULL,
         [REMARK_ENTRY] = "The samples are on the function's first instruction, so the wait began "

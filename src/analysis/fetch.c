@@ -9,7 +9,7 @@
 enum {
     MAX_TARGETS = 64,
     LEAST_PER_MILLE = 4, // Of the function's samples, for an instruction to be covered
-    STRIDE_ONE_IN = 16,  // What a stride depends on seldom changes, so few samples need fetch it
+    STRIDE_ONE_IN = 8,   // What a stride depends on seldom changes, so few samples need fetch it
 };
 
 struct target {

@@ -110,7 +110,7 @@ static double set_share_of(const struct touch *touches, size_t count, uint32_t l
 
 // The bytes that one thread covers in about one sampling period, or 0 if that is not known. It is
 // far less than the whole where each thread has its own data, or the work moves on in blocks.
-static double window_of(struct touch *touches, size_t count, bool *sweeps)
+static double window_of(struct touch *touches, size_t count, double *one_way)
 {
     memory_sort(touches, count, sizeof *touches, compare_times);
     uint64_t *gaps = memory_allocate(count, sizeof *gaps);
@@ -125,7 +125,7 @@ static double window_of(struct touch *touches, size_t count, bool *sweeps)
     }
     double window = 0;
     if (gap_count >= LEAST_NEIGHBOURS) {
-        *sweeps = MAX(rising, falling) * 5 >= gap_count * 4;
+        *one_way = (double)MAX(rising, falling) / (double)gap_count;
         memory_sort(gaps, gap_count, sizeof *gaps, compare_numbers);
         // Four in five distances between two random points of a range are within 55% of it.
         uint64_t gap = gaps[gap_count * 4 / 5];
@@ -161,7 +161,7 @@ static void split_by_heat(struct footprint *footprint, struct touch *touches, st
 struct footprint estimate_footprint(struct touch *touches, size_t count, uint32_t line_bytes)
 {
     struct footprint footprint = {.set_share = set_share_of(touches, count, line_bytes)};
-    double window = window_of(touches, count, &footprint.sweeps);
+    double window = window_of(touches, count, &footprint.one_way);
     memory_sort(touches, count, sizeof *touches, compare_addresses);
     struct tally tally = tally_cells(touches, count, line_bytes);
     if (tally.once < MAX(4, 2 * tally.twice)) {
@@ -171,7 +171,7 @@ struct footprint estimate_footprint(struct touch *touches, size_t count, uint32_
     } else {
         split_by_heat(&footprint, touches, tally, line_bytes);
     }
-    if (!footprint.sweeps && window > 0 && window * 3 < footprint.cold_bytes &&
+    if (footprint.one_way < SWEEPING && window > 0 && window * 3 < footprint.cold_bytes &&
         footprint.cold_share > 0.5) {
         footprint.cold_bytes = MAX(window, line_bytes);
         footprint.least_bytes = MIN(footprint.least_bytes, footprint.cold_bytes);

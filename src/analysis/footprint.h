@@ -15,8 +15,11 @@ struct footprint {
     double cold_share;  // Of the touches
     double least_bytes; // What the lack of repeats proves, where the size is judged by spread
     double set_share;   // Of the first-level cache's sets, those that the addresses fall in
-    bool sweeps;        // The addresses move through memory in one direction
+    double one_way;     // The share of steps between samples that go the commoner way, or 0
 };
+
+// From this `one_way` on, the addresses move through memory in one direction.
+#define SWEEPING 0.8
 
 // Reorders the touches.
 struct footprint estimate_footprint(struct touch *touches, size_t count, uint32_t line_bytes);

@@ -3,7 +3,7 @@
 #include <string.h>
 
 // A word that never changed over this many reads, this far apart, holds for every sample.
-enum { STEADY_READS = 8, STEADY_NANOSECONDS = 50000000 };
+enum { STEADY_READS = 4, STEADY_NANOSECONDS = 50000000 };
 enum { USUAL_LINE = 64 };
 
 struct word_history {

@@ -1,6 +1,6 @@
 #include "links.h"
 
-enum { SPILL_REACH = 64, MAX_CHAIN = 4 };
+enum { SPILL_REACH = 64, MAX_CHAIN = 4, CHAIN_REACH = 128 };
 
 bool slice_holds(const struct slice *slice, uint32_t index)
 {
@@ -11,21 +11,25 @@ bool slice_holds(const struct slice *slice, uint32_t index)
     return false;
 }
 
+static bool is_spill_for(const struct code *code, uint32_t store, uint32_t reload)
+{
+    const struct memory_operand *one = &code_at(code, store)->memory;
+    const struct memory_operand *other = &code_at(code, reload)->memory;
+    return one->stores && one->index == REGISTER_NONE && one->base == other->base &&
+           one->displacement == other->displacement;
+}
+
 // The store that a reload from the stack reads, on the likeliest way to it, or NO_INDEX.
 static uint32_t spill_of(const struct code *code, uint32_t reload)
 {
-    const struct memory_operand *slot = &code_at(code, reload)->memory;
     for (uint32_t index = reload, steps = 0; steps < SPILL_REACH; steps++) {
         struct predecessors before = code_predecessors(code, index);
         if (!before.count)
             break;
         index = before.items[0];
-        const struct instruction *instruction = code_at(code, index);
-        if (instruction->writes & register_bit(slot->base))
+        if (code_at(code, index)->writes & address_registers(code_at(code, reload)))
             break;
-        if (instruction->memory.stores && code_is_slot(code, instruction) &&
-            instruction->memory.base == slot->base &&
-            instruction->memory.displacement == slot->displacement)
+        if (is_spill_for(code, index, reload))
             return index;
     }
     return NO_INDEX;
@@ -67,17 +71,12 @@ struct slice slice_behind(const struct code *code, uint32_t index)
     return slice;
 }
 
-static struct slice address_slice(const struct code *code, uint32_t index, uint32_t loop)
-{
-    struct slice slice = {0};
-    add_producers(code, &slice, loop, index, address_registers(code_at(code, index)));
-    grow(code, &slice, loop);
-    return slice;
-}
-
 bool address_is_loaded(const struct code *code, uint32_t index)
 {
-    struct slice slice = address_slice(code, index, code_block(code, index)->loop);
+    struct slice slice = {0};
+    uint32_t loop = code_block(code, index)->loop;
+    add_producers(code, &slice, loop, index, address_registers(code_at(code, index)));
+    grow(code, &slice, loop);
     for (size_t i = 0; i < slice.count; i++) {
         const struct instruction *instruction = code_at(code, slice.items[i]);
         if (instruction->memory.loads && code_is_wandering(code, instruction))
@@ -86,14 +85,87 @@ bool address_is_loaded(const struct code *code, uint32_t index)
     return false;
 }
 
+// One way back through the code, and what is still sought on it.
+struct trail {
+    uint32_t visited[CHAIN_REACH];
+    size_t length;
+    register_set registers;
+    struct slice reloads; // Whose spills have not been met yet
+    struct slice loads;
+};
+
+static bool has_visited(const struct trail *trail, uint32_t index)
+{
+    for (size_t i = 1; i < trail->length; i++) {
+        if (trail->visited[i] == index)
+            return true;
+    }
+    return false;
+}
+
+// Goes by the likeliest way that it has not yet taken: once round a loop, and then out of it.
+static bool extend_trail(const struct code *code, struct trail *trail)
+{
+    struct predecessors ways = code_predecessors(code, trail->visited[trail->length - 1]);
+    for (size_t i = 0; i < ways.count && trail->length < CHAIN_REACH; i++) {
+        if (ways.count == 1 || !has_visited(trail, ways.items[i])) {
+            trail->visited[trail->length++] = ways.items[i];
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool fills_reload(const struct code *code, struct trail *trail, uint32_t store)
+{
+    for (size_t i = 0; i < trail->reloads.count; i++) {
+        if (is_spill_for(code, store, trail->reloads.items[i])) {
+            trail->reloads.items[i] = trail->reloads.items[--trail->reloads.count];
+            return true;
+        }
+    }
+    return false;
+}
+
+static void follow_trail(const struct code *code, struct trail *trail, uint32_t index)
+{
+    const struct instruction *instruction = code_at(code, index);
+    register_set written = code_writes(code, instruction), read = instruction->reads;
+    if (!(written & trail->registers) && !fills_reload(code, trail, index))
+        return;
+    trail->registers &= ~written;
+    if (instruction_is_call(instruction))
+        return;
+    if (code_is_slot(code, instruction))
+        read &= ~address_registers(instruction);
+    trail->registers |= read & ~REGISTER_BIT(REGISTER_FLAGS);
+    if (!instruction->memory.loads)
+        return;
+    if (index != trail->visited[0])
+        add_to_slice(code, &trail->loads, NO_INDEX, index);
+    if (code_is_slot(code, instruction))
+        add_to_slice(code, &trail->reloads, NO_INDEX, index);
+}
+
 static void link_address(const struct code *code, struct finding_site *site, struct arena *arena)
 {
-    struct slice slice = address_slice(code, site->culprit, NO_INDEX);
+    const struct instruction *culprit = code_at(code, site->culprit);
+    struct trail trail = {
+        .visited = {site->culprit}, .length = 1, .registers = address_registers(culprit)};
+    while ((trail.registers || trail.reloads.count) && extend_trail(code, &trail))
+        follow_trail(code, &trail, trail.visited[trail.length - 1]);
+    // Reloads from the stack say the least, so they give way first.
+    size_t spare = MAX_CHAIN;
+    for (size_t i = 0; i < trail.loads.count && spare; i++)
+        spare -= !code_is_slot(code, code_at(code, trail.loads.items[i]));
     uint32_t *chain = ARENA_NEW(arena, uint32_t, MAX_CHAIN);
     site->address_chain = chain;
-    for (size_t i = 0; i < slice.count && site->address_chain_length < MAX_CHAIN; i++) {
-        if (code_at(code, slice.items[i])->memory.loads && slice.items[i] != site->culprit)
-            chain[site->address_chain_length++] = slice.items[i];
+    for (size_t i = 0; i < trail.loads.count && site->address_chain_length < MAX_CHAIN; i++) {
+        bool is_reload = code_is_slot(code, code_at(code, trail.loads.items[i]));
+        if (is_reload && !spare)
+            continue;
+        spare -= is_reload;
+        chain[site->address_chain_length++] = trail.loads.items[i];
     }
 }
 

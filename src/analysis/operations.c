@@ -149,8 +149,9 @@ static void judge(struct inquiry *inquiry, struct suspect *suspect, uint32_t num
     struct prominence prominence = weigh(inquiry, suspect, number);
     if (cost != COST_LONG && cost != COST_SYSTEM && accesses_memory(instruction))
         suspect->addresses = gather_addresses(inquiry, number, &suspect->cycle);
-    // Copies that run at other times are executions that the counter does not count.
-    if (prominence.off_turn < 0.2)
+    // Copies that run at other times are executions that the counter does not count, and a
+    // gather is many executions in one.
+    if (prominence.off_turn < 0.2 && !has_many_addresses(instruction))
         suspect->ns_per_execution = time_per_execution(inquiry, &suspect->cycle);
     suspect->confidence = confidence_of_samples(prominence.samples);
     if (cost == COST_SYSTEM) {
@@ -187,6 +188,32 @@ static void claim_queued_stores(struct inquiry *inquiry, const struct suspects *
     }
 }
 
+// The processor may finish an instruction or two more before it takes the interrupt.
+static void claim_late_samples(struct inquiry *inquiry, const struct suspects *suspects,
+                               uint32_t number)
+{
+    enum { LATE_INSTRUCTIONS = 2 };
+    const struct code *code = &inquiry->code;
+    const struct cycle *cycle = &suspects->items[number].cycle;
+    for (size_t i = 0; i < inquiry->shares.count; i++) {
+        struct share *share = &inquiry->shares.items[i];
+        const struct instruction *instruction = code_at(code, share->culprit);
+        if (share->exact || !share_is_free(suspects, share) || instruction->flow != FLOW_NEXT ||
+            code_is_wandering(code, instruction) || instruction->cost != COST_CHEAP)
+            continue;
+        uint32_t reach =
+            MIN(LATE_INSTRUCTIONS, share->culprit - code_block(code, share->culprit)->first);
+        for (uint32_t back = 1; back <= reach && share->suspect != number; back++) {
+            uint32_t copy = share->culprit - back;
+            if (cycle_has_copy(cycle, copy) &&
+                inquiry->slow_weight[copy] * 2 >= share->count.weight) {
+                share->culprit = copy;
+                share->suspect = number;
+            }
+        }
+    }
+}
+
 void examine_operations(struct inquiry *inquiry, struct suspects *suspects)
 {
     struct lead *leads = memory_allocate(inquiry->shares.count, sizeof *leads);
@@ -208,8 +235,10 @@ void examine_operations(struct inquiry *inquiry, struct suspects *suspects)
     free(leads);
     for (uint32_t i = 0; i < suspects->count && event_is_time(inquiry->input->event); i++) {
         const struct suspect *suspect = &suspects->items[i];
-        if (suspect->verdict == VERDICT_STORE_MISS && !suspect->dismissed &&
-            suspect->level >= LEVEL_L3)
+        if (suspect->dismissed || suspect->level < LEVEL_L3)
+            continue;
+        if (suspect->verdict == VERDICT_STORE_MISS)
             claim_queued_stores(inquiry, suspects, i);
+        claim_late_samples(inquiry, suspects, i);
     }
 }

@@ -16,6 +16,7 @@ enum remark {
     REMARK_NO_REGISTERS, // These three say why a load's level is unknown
     REMARK_ADDRESS_LOST,
     REMARK_NO_CACHE_SIZES,
+    REMARK_BY_TIME,      // Only the length of the wait shows the miss
     REMARK_SHARED_LINE,  // Threads take one cache line from each other
     REMARK_SET_CONFLICT, // The data would fit L1, but falls in few of its sets
     REMARK_ENTRY,        // The slow instruction is in the caller
