@@ -33,6 +33,10 @@ void module_finder_cancel_downloads(struct module_finder *finder);
 // processes a container's files can be reached once a short-lived one has gone.
 void module_finder_note_mapping(struct module_finder *finder, const struct mapping *mapping);
 
+// Tells apart the programs that are written in turn into one file: a number to mix into the
+// mapping's `inode_generation`, or 0.
+uint32_t module_finder_revision(const struct module_finder *finder, const struct mapping *mapping);
+
 struct module;
 
 // Never fails and never waits for the network: a module that cannot be read has only a note.

@@ -1,14 +1,12 @@
 #include "file_search.h"
 
 #include "whystall/shared.h"
-#include "whystall/system.h"
 #include "whystall/text.h"
 
 #include <inttypes.h>
 #include <linux/magic.h>
 #include <sys/auxv.h>
 #include <sys/vfs.h>
-#include <time.h>
 #include <unistd.h>
 
 enum { NO_GROUP = 65534 };
@@ -53,18 +51,11 @@ static bool try_code(struct code_search *search, int descriptor, const struct ma
 }
 
 // A deleted file's inode number goes to the next new file, which is often its own rebuild.
-static bool changed_since_mapped(int descriptor, const struct origin *origin)
+static bool is_rewritten(int descriptor, const struct origin *origin)
 {
     struct stat status;
-    struct timespec now;
-    if (!origin->finder->live || origin->mapping.build_id.size || fstat(descriptor, &status) != 0 ||
-        clock_gettime(CLOCK_REALTIME, &now) != 0)
-        return false;
-    double age = (double)(now.tv_sec - status.st_ctim.tv_sec) * 1e9 +
-                 (double)(now.tv_nsec - status.st_ctim.tv_nsec);
-    uint64_t mapped_at = origin->mapping.time ? origin->mapping.time : origin->finder->created_at;
-    // A time to come is a file server's, whose clock says nothing.
-    return age >= 0 && age < (double)system_now() - (double)mapped_at;
+    return descriptor >= 0 && !origin->mapping.build_id.size && fstat(descriptor, &status) == 0 &&
+           finder_changed_since(origin->finder, &status, origin->mapping.time);
 }
 
 static bool try_path(struct code_search *search, const struct target *target,
@@ -76,7 +67,7 @@ static bool try_path(struct code_search *search, const struct target *target,
     const char *path = target_inner_path(target, mapping->path);
     int descriptor = provable ? target_open_mapped(target, path) : target_open(target, path);
     search->saw_another |= descriptor >= 0;
-    if (descriptor >= 0 && changed_since_mapped(descriptor, origin)) {
+    if (is_rewritten(descriptor, origin)) {
         close(descriptor);
         return false;
     }

@@ -189,7 +189,7 @@ const struct global_table *contents_read_globals(const struct contents *contents
         // Virtual tables and type information are many, and are nobody's variables.
         if (text_starts_with(name, "_ZT") || text_starts_with(name, "_ZGV"))
             continue;
-        if (name[0] == '_' || strpbrk(name, ".@"))
+        if ((name[0] == '_' && strchr("ZR_", name[1])) || strpbrk(name, ".@"))
             name = readable_name(name, shared_arena(table));
         items[table->count++] = (struct global){symbol->address, symbol->size, name};
     }

@@ -1,12 +1,14 @@
 #include "finder.h"
 
+#include "whystall/map.h"
 #include "whystall/shared.h"
 #include "whystall/system.h"
 #include "whystall/text.h"
 
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/stat.h>
+#include <time.h>
 
 enum { JIT_BUDGET_BYTES = 64 << 20 };
 
@@ -61,6 +63,33 @@ struct download_progress module_finder_progress(struct module_finder *finder)
 void module_finder_cancel_downloads(struct module_finder *finder)
 {
     downloads_cancel(finder->downloads);
+}
+
+bool finder_changed_since(const struct module_finder *finder, const struct stat *status,
+                          uint64_t time)
+{
+    struct timespec now;
+    if (!finder->live || clock_gettime(CLOCK_REALTIME, &now) != 0)
+        return false;
+    double age = ((double)now.tv_sec - (double)status->st_ctim.tv_sec) * 1e9 +
+                 (double)(now.tv_nsec - status->st_ctim.tv_nsec);
+    // A time to come is a file server's, whose clock says nothing.
+    return age >= 0 && age < (double)system_now() - (double)(time ? time : finder->created_at);
+}
+
+uint32_t module_finder_revision(const struct module_finder *finder, const struct mapping *mapping)
+{
+    if (!finder->live || mapping->kind != MAPPING_FILE || !mapping->executable || !mapping->time ||
+        !mapping->path)
+        return 0;
+    char path[PATH_MAX];
+    struct stat status;
+    snprintf(path, sizeof path, "/proc/%d/root%s", mapping->pid, mapping->path);
+    if ((lstat(path, &status) != 0 && lstat(mapping->path, &status) != 0) ||
+        status.st_ino != mapping->inode || finder_changed_since(finder, &status, mapping->time))
+        return 0;
+    return (uint32_t)hash_combine((uint64_t)status.st_ctim.tv_sec,
+                                  (uint64_t)status.st_ctim.tv_nsec);
 }
 
 bool is_jitdump_path(const char *path)

@@ -6,6 +6,7 @@
 #include "target.h"
 
 #include <pthread.h>
+#include <sys/stat.h>
 
 // Where the running kernel describes itself.
 struct kernel_files {
@@ -41,6 +42,9 @@ struct module_finder {
     int32_t last_noted_pid;
 };
 
+// Whether a file changed after that time on the samples' clock, where 0 is the start of the run.
+bool finder_changed_since(const struct module_finder *finder, const struct stat *status,
+                          uint64_t time);
 bool is_jitdump_path(const char *path);
 // The jitdump file that a process was seen to map, or NULL.
 const char *finder_jitdump_of(struct module_finder *finder, int32_t pid, struct arena *arena);

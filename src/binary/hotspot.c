@@ -1,7 +1,8 @@
 #include "hotspot.h"
 
+#include "whystall/vector.h"
+
 #include <inttypes.h>
-#include <stdlib.h>
 #include <string.h>
 
 // Each is a member's offset, a static member's address, or with no member a type's size.
@@ -29,6 +30,8 @@ enum detail {
     CLASS_NAME,
     SYMBOL_LENGTH,
     SYMBOL_BODY,
+    CODELET_LENGTH,
+    CODELET_HEADER_SIZE,
     // A JVM has one of these two.
     BLOB_CODE_BEGIN,
     BLOB_CODE_OFFSET,
@@ -66,6 +69,8 @@ static const struct {
     {CLASS_NAME, "Klass", "_name"},
     {SYMBOL_LENGTH, "Symbol", "_length"},
     {SYMBOL_BODY, "Symbol", "_body"},
+    {CODELET_LENGTH, "InterpreterCodelet", "_size"},
+    {CODELET_HEADER_SIZE, "InterpreterCodelet", ""},
 };
 
 enum { WORD = 8, MAX_ENTRIES = 8192, MAX_HEAPS = 8, MAX_HOPS = 4096, FREE_SEGMENT = 0xff };
@@ -231,4 +236,28 @@ bool hotspot_symbol_at(const struct hotspot *hotspot, uint64_t address, struct j
                            : arena_string(arena, kind);
     *symbol = (struct jit_symbol){start, end - start, name, name ? strlen(name) : 0};
     return symbol->name_length > 0;
+}
+
+void hotspot_leave_out_data(const struct hotspot *hotspot, const char *name,
+                            struct function_code *code, struct arena *arena)
+{
+    if (strcmp(name, "Interpreter") != 0)
+        return;
+    VECTOR(struct code_range) pieces = {0};
+    struct code_range whole = code->ranges[0];
+    uint64_t header = hotspot->details[CODELET_HEADER_SIZE];
+    for (size_t at = 0, length; at < whole.size; at += length) {
+        struct cursor codelet = cursor_over(whole.bytes + at, whole.size - at);
+        cursor_bytes(&codelet, hotspot->details[CODELET_LENGTH]);
+        length = cursor_u32(&codelet);
+        if (length <= header || length > whole.size - at)
+            break;
+        VECTOR_PUSH(&pieces, (struct code_range){whole.address + at + header, length - header,
+                                                 whole.bytes + at + header});
+    }
+    if (pieces.count) {
+        code->ranges = VECTOR_COPY_TO_ARENA(&pieces, arena);
+        code->range_count = pieces.count;
+    }
+    VECTOR_DEINIT(&pieces);
 }

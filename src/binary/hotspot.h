@@ -14,3 +14,7 @@ struct hotspot *hotspot_create(const struct origin *origin, const struct target_
 // The method or stub that holds this address now. A method is named as a perf map agent would.
 bool hotspot_symbol_at(const struct hotspot *hotspot, uint64_t address, struct jit_symbol *symbol,
                        struct arena *arena);
+// The interpreter is many pieces of code, each behind a header that would derail decoding. This
+// cuts the one range of `code` into those pieces.
+void hotspot_leave_out_data(const struct hotspot *hotspot, const char *name,
+                            struct function_code *code, struct arena *arena);

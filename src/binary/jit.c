@@ -339,6 +339,8 @@ void jit_read_code(struct jit *jit, struct function_id function, struct function
         struct code_range range = {load->address, size, arena_copy(arena, bytes.at, size, 1)};
         code->ranges = arena_copy(arena, &range, 1, sizeof range);
         code->range_count = 1;
+        if (jit->hotspot)
+            hotspot_leave_out_data(jit->hotspot, load->name, code, arena);
     } else {
         code->missing = explain_no_code(jit, load, function);
     }

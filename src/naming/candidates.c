@@ -67,12 +67,11 @@ static struct fact inferred(const struct facts *facts, struct value value, struc
     return fact;
 }
 
-// False unless the hint makes a pointer of the value there.
+// False unless the hint makes a pointer of the value.
 static bool hinted(const struct facts *facts, const struct hint *hint, struct value value,
-                   struct site site, struct fact *fact)
+                   struct fact *fact)
 {
-    if (hint->value.scale != value.scale ||
-        !flow_dominates(facts->values->flow, hint->block, site.block))
+    if (hint->value.scale != value.scale)
         return false;
     *fact = fact_in_variable(hint->variable);
     if (!hint->is_address) {
@@ -130,11 +129,12 @@ static bool replaces(const struct facts *facts, const struct fact *later, int la
 
 struct fact facts_at(const struct facts *facts, struct value value, struct site site)
 {
-    const struct node *node = &facts->values->nodes.items[value.node];
+    const struct hint *hints[MOST_HINTS_AT_ONCE];
+    uint32_t count = values_hints(facts->values, value.node, site.block, hints);
     struct fact best = inferred(facts, value, site), other;
     int best_worth = best.kind == FACT_POINTER ? worth(facts->debug, best.position.type) : -1;
-    for (uint32_t i = 0; i < node->hint_count; i++) {
-        if (!hinted(facts, &facts->values->hints.items[node->first_hint + i], value, site, &other))
+    for (uint32_t i = 0; i < count; i++) {
+        if (!hinted(facts, hints[i], value, &other))
             continue;
         int other_worth = worth(facts->debug, other.position.type);
         if (replaces(facts, &other, other_worth, &best, best_worth)) {
@@ -188,19 +188,28 @@ static bool find_path(const struct facts *facts, struct access *access, uint64_t
     return false;
 }
 
+// An inlined call often has a pointer to one member of a struct, which says nothing of the others.
+static bool strays(const struct facts *facts, const struct fact *fact, uint64_t loop_step)
+{
+    const struct type *type = &facts->debug->types[fact->position.type];
+    return scope_of(fact) && !loop_step && !fact->position.stride && !type_has_members(type) &&
+           type->kind != TYPE_ARRAY && (uint64_t)fact->position.offset >= type->size;
+}
+
 bool facts_access(const struct facts *facts, struct value address, struct site site, uint64_t size,
                   struct access *access)
 {
-    const struct node *node = &facts->values->nodes.items[address.node];
+    const struct hint *hints[MOST_HINTS_AT_ONCE];
+    uint32_t count = values_hints(facts->values, address.node, site.block, hints);
     int best_worth = -1;
     struct access other;
-    for (uint32_t i = 0; i <= node->hint_count; i++) {
+    for (uint32_t i = 0; i <= count; i++) {
         if (!i)
             other.fact = inferred(facts, address, site);
-        else if (!hinted(facts, &facts->values->hints.items[node->first_hint + i - 1], address,
-                         site, &other.fact))
+        else if (!hinted(facts, hints[i - 1], address, &other.fact))
             continue;
         if (other.fact.kind != FACT_POINTER ||
+            strays(facts, &other.fact, facts->steps[address.node]) ||
             !find_path(facts, &other, facts->steps[address.node], size))
             continue;
         const struct step *field = path_field(facts->debug, &other.path, size);

@@ -71,7 +71,7 @@ static void add_hint(struct values *values, struct value value, struct variable_
 {
     if (value.node >= FIXED_NODES && values->hints.count < MOST_HINTS)
         VECTOR_PUSH(&values->hints,
-                    (struct hint){value, variable, is_address, values->block, values->instruction});
+                    (struct hint){value, variable, is_address, values->block, NULL});
 }
 
 static bool is_slot(struct value address)

@@ -39,15 +39,14 @@ static bool write_load(struct writer *writer, uint32_t index)
 // A whole scalar variable that is the node plus a constant. The function's own come first.
 static const struct hint *index_variable(const struct writer *writer, uint32_t index)
 {
-    const struct values *values = writer->facts->values;
-    const struct node *node = &values->nodes.items[index];
-    const struct hint *best = NULL;
-    for (uint32_t i = 0; i < node->hint_count; i++) {
-        const struct hint *hint = &values->hints.items[node->first_hint + i];
+    const struct hint *hints[MOST_HINTS_AT_ONCE], *best = NULL;
+    uint32_t count = values_hints(writer->facts->values, index, writer->site.block, hints);
+    for (uint32_t i = 0; i < count; i++) {
+        const struct hint *hint = hints[i];
         const struct variable_place *place = hint->variable.place;
         if (!hint->is_address && hint->value.scale == 1 && place->name && place->name[0] &&
             writer->facts->debug->types[place->type].kind == TYPE_SCALAR &&
-            flow_dominates(values->flow, hint->block, writer->site.block) &&
+
             (!best || place->scope < best->variable.place->scope))
             best = hint;
     }
@@ -116,6 +115,10 @@ static void write_steps(struct writer *writer, const struct access *access, uint
     for (uint32_t i = from; i < access->path.count; i++) {
         const struct step *step = &access->path.steps[i];
         if (joint[0] == '.' && is_wrapping(writer, &access->path, i, size))
+            break;
+        // Bytes that are read several at a time are storage for something else.
+        if (i && !step->member && !step->varies && size > 1 &&
+            writer->facts->debug->types[step->type].size == 1)
             break;
         if (!step->member)
             write_index(writer, access, step);

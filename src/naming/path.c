@@ -185,7 +185,9 @@ const struct step *path_field(const struct function_debug *debug, const struct p
         bool is_payload = field && type_is_generic(&debug->types[field->type]) &&
                           !type_is_generic(type) && type->member_count > 1 &&
                           type->kind == TYPE_STRUCT && type->name[0] != '_';
-        if (!field || is_new_element || is_payload)
+        // A library's private parts are best known by the innermost.
+        bool is_private = field && field->member->name[0] == '_' && path->leaf != NO_INDEX;
+        if (!field || is_new_element || is_payload || is_private)
             field = step;
         is_new_element = false;
     }

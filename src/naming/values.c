@@ -3,7 +3,7 @@
 
 // In place of an index into `held`.
 enum { HELD_UNCHANGED, HELD_FORGOTTEN, FIRST_HELD };
-enum { MOST_HINTS_PER_NODE = 1024, MOST_COPY_PASSES = 16, MOST_NODES = 1 << 20 };
+enum { MOST_COPY_PASSES = 16, MOST_NODES = 1 << 20 };
 
 uint64_t slot_location(uint64_t frame_offset)
 {
@@ -167,13 +167,53 @@ static void remove_copies(struct values *values)
         values->addresses[i] = without_copies(values, values->addresses[i]);
 }
 
-static bool repeats(const struct values *values, const struct hint *old, const struct hint *hint)
+// The hints that dominate a block are the last one before it in the tree's order, or around that.
+static const struct hint *nearest_hint(const struct flow_graph *flow, const struct hint *hints,
+                                       uint32_t count, uint32_t block)
 {
-    const struct variable_place *left = old->variable.place, *right = hint->variable.place;
-    return flow_dominates(values->flow, old->block, hint->block) && left->name == right->name &&
-           left->type == right->type && left->scope == right->scope &&
-           old->variable.offset == hint->variable.offset && old->is_address == hint->is_address &&
-           values_equal(old->value, hint->value);
+    uint32_t low = 0, high = count;
+    while (low < high) {
+        uint32_t middle = low + (high - low) / 2;
+        if (flow->blocks[hints[middle].block].tree_first <= flow->blocks[block].tree_first)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    const struct hint *hint = low ? &hints[low - 1] : NULL;
+    while (hint && !flow_dominates(flow, hint->block, block))
+        hint = hint->outer;
+    return hint;
+}
+
+uint32_t values_hints(const struct values *values, uint32_t node, uint32_t block,
+                      const struct hint *hints[MOST_HINTS_AT_ONCE])
+{
+    const struct node *owner = &values->nodes.items[node];
+    const struct hint *nearest = nearest_hint(values->flow, values->hints.items + owner->first_hint,
+                                              owner->hint_count, block);
+    uint32_t count = 0;
+    for (const struct hint *hint = nearest; hint; hint = hint->outer)
+        count++;
+    for (uint32_t i = count; i--; nearest = nearest->outer)
+        hints[i] = nearest;
+    return count;
+}
+
+static bool is_wanted(const struct hint *hint)
+{
+    const struct variable_place *place = hint->variable.place;
+    uint32_t count = 1;
+    for (const struct hint *old = hint->outer; old; old = old->outer, count++) {
+        const struct variable_place *other = old->variable.place;
+        // An inlined call's parameter adds nothing to its caller's variable of the same type.
+        bool is_alike = other->type == place->type && old->is_address == hint->is_address &&
+                        old->variable.offset == hint->variable.offset &&
+                        values_equal(old->value, hint->value);
+        if (is_alike && (other->name == place->name ||
+                         (place->scope > other->scope && other->name && other->name[0] != '_')))
+            return false;
+    }
+    return count <= MOST_HINTS_AT_ONCE;
 }
 
 static void group_hints(struct values *values)
@@ -187,18 +227,17 @@ static void group_hints(struct values *values)
     uint32_t total = 0;
     for (size_t i = 0; i < values->nodes.count; i++) {
         nodes[i].first_hint = total;
-        total += MIN(nodes[i].hint_count, MOST_HINTS_PER_NODE);
+        total += nodes[i].hint_count;
         nodes[i].hint_count = 0;
     }
     struct hint *grouped = memory_allocate(total, sizeof *grouped);
     for (size_t i = 0; i < values->hints.count; i++) {
-        const struct hint *hint = &values->hints.items[i];
-        struct node *node = &nodes[hint->value.node];
-        bool wanted = node->kind != KIND_FIXED && node->hint_count < MOST_HINTS_PER_NODE;
-        for (uint32_t j = 0; wanted && j < node->hint_count; j++)
-            wanted = !repeats(values, &grouped[node->first_hint + j], hint);
-        if (wanted)
-            grouped[node->first_hint + node->hint_count++] = *hint;
+        struct hint hint = values->hints.items[i];
+        struct node *node = &nodes[hint.value.node];
+        struct hint *own = grouped + node->first_hint;
+        hint.outer = nearest_hint(values->flow, own, node->hint_count, hint.block);
+        if (node->kind != KIND_FIXED && is_wanted(&hint))
+            own[node->hint_count++] = hint;
     }
     VECTOR_DEINIT(&values->hints);
     values->hints.items = grouped;
@@ -220,8 +259,11 @@ void values_init(struct values *values, const struct places *places, struct aren
         values_add_node(values, KIND_FIXED, NULL, 0);
     while (values->held.count < FIRST_HELD)
         hold(values, value_constant(0));
-    for (uint32_t rank = 1; rank < flow->count; rank++) {
-        values->block = flow->order[rank];
+    uint32_t *tree_order = ARENA_NEW(arena, uint32_t, flow->count);
+    for (uint32_t i = 0; i < flow->count; i++)
+        tree_order[flow->blocks[i].tree_first] = i;
+    for (uint32_t i = 1; i < flow->count; i++) {
+        values->block = tree_order[i];
         values->first_held_here = (uint32_t)values->held.count;
         if (values->block != flow->hub)
             values_run_block(values);

@@ -40,15 +40,18 @@ struct hint {
     struct value value;
     struct variable_part variable;
     bool is_address;
-    uint32_t block, instruction;
+    uint32_t block;
+    const struct hint *outer; // The node's nearest hint that holds wherever this one does
 };
+
+enum { MOST_HINTS_AT_ONCE = 12 };
 
 struct values {
     const struct flow_graph *flow;
     const struct places *places;
     struct arena *arena;
     VECTOR(struct node) nodes;
-    VECTOR(struct hint) hints; // By node, then in the order of the flow
+    VECTOR(struct hint) hints; // By node, then in the order of the dominator tree
     struct value *addresses;   // For each instruction that has one
     // What each location holds at the end of each block, or so far in the block being read.
     VECTOR(struct value) held;
@@ -60,6 +63,10 @@ struct values {
 // Reads the whole function.
 void values_init(struct values *values, const struct places *places, struct arena *arena);
 void values_deinit(struct values *values);
+
+// The hints of a node that hold in a block, from the farthest to the nearest. Gives their count.
+uint32_t values_hints(const struct values *values, uint32_t node, uint32_t block,
+                      const struct hint *hints[MOST_HINTS_AT_ONCE]);
 
 // The rest serves values_init. A location is a register's number or a stack slot's.
 enum { TRACKED_REGISTERS = REGISTER_FIRST_MASK };

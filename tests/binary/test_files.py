@@ -164,11 +164,11 @@ class Identity(SpinnerCase):
         self.assertNotIn("4321", screen)
 
     def test_two_builds_that_run_from_one_path(self):
-        for build_id in ("sha1", "none"):
+        for build_id, removal in (("sha1", "rm job"), ("none", "true")):
             flags = (PROGRAMS / "brief.c", f"-Wl,--build-id={build_id}")
             self.build(SPIN, *flags, name="first")
             self.build(SPIN, *flags, *OTHER_BUILD, name="second")
-            script = "cp first job; ./job; rm job; cp second job; ./job"
+            script = f"cp first job; ./job; {removal}; cp second job; ./job"
             report = self.report("--all", "--", "sh", "-c", f"({script}) >/dev/null")
             functions = by_name(report)
             self.assertLess(functions["impostor"]["self_pct"], 90, list(functions))

@@ -121,10 +121,22 @@ class Runtimes(JitCase):
         return [program, "-XX:-UsePerfData", "-XX:CompileCommand=quiet",
                 "-XX:CompileCommand=dontinline,Chase::chase", *flags, "Chase"]
 
-    def test_every_installed_java_without_flags(self):
+    def installed_javas(self):
         self.need("java")
         found = [Path(shutil.which("java")), *Path("/usr/lib/jvm").glob("*/bin/java")]
-        for program in {path.resolve() for path in found}:
+        return {path.resolve() for path in found}
+
+    def test_the_java_interpreter_is_decoded_between_its_headers(self):
+        for program in self.installed_javas():
+            process = self.start(*self.java(program, "-Xint"))
+            function = self.settled(process, "Interpreter")["functions"][0]
+            process.kill()
+            self.assertEqual(sum(each["samples"] for each in sampled(function)),
+                             function["samples"])
+            self.assertNotRegex(str(sampled(function)), r"bad|\.byte|%[a-d]h\b")
+
+    def test_java_without_flags(self):
+        for program in self.installed_javas():
             with self.subTest(program):
                 process = self.start(*self.java(program))
                 report = self.settled(process, "Chase.chase")

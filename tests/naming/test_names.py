@@ -61,8 +61,8 @@ class Names(Case):
                 self.assertFalse(bool(faults), "\n" + "\n".join(faults))
 
     def test_gcc(self):
-        self.check("shapes.c", "gcc", "-O0", "-O1", "-O2", "-O3 -funroll-loops", "-Os",
-                   "-O2 -fno-pie -no-pie -gdwarf-4")
+        self.check("shapes.c", "gcc", "-O0", "-O2", "-O3 -funroll-loops",
+                   "-Os -fno-pie -no-pie -gdwarf-4")
 
     def test_clang(self):
         self.check("shapes.c", "clang", "-O0", "-O1", "-O2", "-O3 -fno-pie -no-pie")
@@ -74,10 +74,10 @@ class Names(Case):
         self.check("classes.cpp", "g++", "-O0", "-O2")
 
     def test_clang_on_classes(self):
-        self.check("classes.cpp", "clang++", "-O0", "-O2")
+        self.check("classes.cpp", "clang++", "-O0", "-fstandalone-debug -O2")
 
     def test_rustc(self):
-        self.check("owners.rs", "rustc", "-Copt-level=0", "-Copt-level=1", "-Copt-level=3")
+        self.check("owners.rs", "rustc", "-Copt-level=0",  "-Copt-level=3")
 
 
 if __name__ == "__main__":

@@ -84,6 +84,11 @@ PROBE long member_vector(const Order &order, size_t i)
     return order.parts[i]; // optimised: Order.parts
 }
 
+PROBE long in_map(const std::map<long, long> &stock, long key)
+{
+    return stock.lower_bound(key) != stock.end(); // optimised: _Rb_tree_node._M_storage
+}
+
 PROBE long templated(const Cell<long> *cell)
 {
     return cell->below->value; // field: Cell.below Cell.value says: cell->below->value

@@ -178,6 +178,17 @@ PROBE long inherited(struct job *job)
     return job->base.deadline; // field: task.deadline says: job->base.deadline
 }
 
+static inline __attribute__((always_inline)) long first(const long *number)
+{
+    return *number;
+}
+
+PROBE long neighbour(void *opaque)
+{
+    long key = first(opaque);
+    return key + *(long *)((char *)opaque + 24); // says:
+}
+
 PROBE long dispatch(struct node *node, const unsigned char *code)
 {
     for (long total = 0;;) {
