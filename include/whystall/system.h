@@ -8,6 +8,8 @@
 
 // CLOCK_MONOTONIC, which also stamps live samples.
 uint64_t system_now(void);
+// The CPU time of the calling thread, in nanoseconds.
+uint64_t system_thread_time(void);
 
 // Both append at most `limit` bytes, and set errno when they fail. They suit /proc, whose files
 // have no size.

@@ -5,11 +5,21 @@
 #include <time.h>
 #include <unistd.h>
 
-uint64_t system_now(void)
+static uint64_t read_clock(clockid_t clock)
 {
     struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
+    clock_gettime(clock, &now);
     return (uint64_t)now.tv_sec * NANOSECONDS_PER_SECOND + (uint64_t)now.tv_nsec;
+}
+
+uint64_t system_now(void)
+{
+    return read_clock(CLOCK_MONOTONIC);
+}
+
+uint64_t system_thread_time(void)
+{
+    return read_clock(CLOCK_THREAD_CPUTIME_ID);
 }
 
 bool system_read_descriptor(int descriptor, size_t limit, struct text *contents)

@@ -7,9 +7,10 @@ enum {
     STUDIED_FUNCTIONS = 64,
     ESTIMATED_FUNCTIONS = 1024, // An estimated event has weight only where there is an annotation
     HEADLINE_FUNCTIONS = 4,
-    PREPARED_PER_MILLE = 5,    // From this share on, debug information is read ahead of need
-    REPEAT_DUTY = 2000,        // A function is restudied in at most this fraction of the time...
-    LONGEST_REST_SECONDS = 10, // ...but at least this often
+    PREPARED_PER_MILLE = 5, // From this share on, debug information is read ahead of need
+    REPEAT_DUTY = 250, // Restudies take this fraction of the time, which functions share by weight
+    LONGEST_REST_SECONDS = 60,
+    AMPLE_SAMPLES = 4096, // More samples than this rarely change a diagnosis
 };
 
 static void study_deinit(struct study *study)
@@ -26,18 +27,22 @@ void studies_deinit(struct studies *studies)
     VECTOR_DEINIT(&studies->list);
 }
 
-static bool is_stale(const struct study *study, uint64_t samples, const struct material *material)
+static bool is_stale(const struct study *study, uint64_t samples, double share,
+                     const struct material *material)
 {
-    uint64_t change = MAX(samples, study->samples) - MIN(samples, study->samples);
-    if (material->settled)
-        return change > 0;
-    return change * 2 > study->samples || system_now() >= study->due;
+    if (material->settled || samples == study->samples)
+        return samples != study->samples;
+    uint64_t fewer = MIN(samples, study->samples), more = MAX(samples, study->samples);
+    if (fewer < AMPLE_SAMPLES && more >= fewer * (share >= 0.1 ? 2 : 4))
+        return true;
+    double rest = MAX((double)study->cost * REPEAT_DUTY / share, 1e9);
+    return (double)(system_now() - study->time) >= MIN(rest, LONGEST_REST_SECONDS * 1e9);
 }
 
 static void restudy(struct studies *studies, struct study *study, const struct material *material,
                     struct function_facts facts)
 {
-    uint64_t started = system_now();
+    uint64_t started = system_thread_time();
     struct debug_loans loans = {.resolver = studies->resolver};
     REPLACE_SHARED(study->annotation,
                    annotation_create(material->breakdown, facts, (struct call_path){0},
@@ -45,13 +50,12 @@ static void restudy(struct studies *studies, struct study *study, const struct m
     debug_loans_deinit(&loans);
     if (studies->plans_fetches && !material->settled)
         REPLACE_SHARED(study->plan, fetch_plan_create(facts.listing, study->annotation->histogram));
-    uint64_t ended = system_now();
-    uint64_t rest = MAX((ended - started) * REPEAT_DUTY, NANOSECONDS_PER_SECOND);
-    study->due = ended + MIN(rest, LONGEST_REST_SECONDS * NANOSECONDS_PER_SECOND);
+    study->cost = system_thread_time() - started;
+    study->time = system_now();
 }
 
 static enum progress update_study(struct studies *studies, struct study *study,
-                                  const struct sampled_function *sampled,
+                                  const struct sampled_function *sampled, double share,
                                   const struct material *material, enum depth depth)
 {
     struct function_facts facts = resolver_ask(studies->resolver, sampled->function, depth, false);
@@ -59,7 +63,7 @@ static enum progress update_study(struct studies *studies, struct study *study,
     if (!study->annotation || studies->epoch != material->epoch ||
         !facts_equal(study->annotation->facts, facts))
         progress = PROGRESS_NEWS;
-    else if (is_stale(study, sampled->self.samples, material))
+    else if (is_stale(study, sampled->self.samples, share, material))
         progress = PROGRESS_ROUTINE;
     if (progress != PROGRESS_NONE) {
         restudy(studies, study, material, facts);
@@ -114,8 +118,9 @@ enum progress studies_update(struct studies *studies, const struct material *mat
         enum depth depth = hot                   ? DEPTH_TYPES
                            : studies->covers_all ? depth_for_samples(self.samples)
                                                  : DEPTH_CODE;
+        double share = (double)MAX(self.weight, 1) / (double)MAX(whole, 1);
         enum progress step =
-            update_study(studies, &studies->list.items[i], &functions[i], material, depth);
+            update_study(studies, &studies->list.items[i], &functions[i], share, material, depth);
         if (step == PROGRESS_NONE)
             continue;
         bool noticed = material->settled || (step == PROGRESS_NEWS && i < HEADLINE_FUNCTIONS);

@@ -7,7 +7,7 @@
 
 struct study {
     uint64_t key, samples;
-    uint64_t due; // When any change in its samples is enough
+    uint64_t time, cost; // When it was last made, and in how much CPU time
     const struct annotation *annotation;
     const struct fetch_plan *plan;
 };
