@@ -1,5 +1,6 @@
 // Folded stacks, as flame graph tools read them.
 #include "formats.h"
+#include "reading.h"
 
 #include "whystall/shared.h"
 #include "whystall/vector.h"
@@ -40,11 +41,14 @@ static void fold_tree(struct stacks *stacks, const struct call_tree *tree)
 {
     struct text line = {0};
     VECTOR(const char *) path = {0};
+    const char **labels = ARENA_NEW(&stacks->arena, const char *, tree->node_count);
+    for (size_t i = 1; i < tree->node_count; i++)
+        labels[i] = label_of_node(&tree->nodes[i], &stacks->arena);
     for (size_t i = 1; i < tree->node_count; i++) {
         if (!tree->nodes[i].self.weight)
             continue;
         for (size_t node = i; node; node = tree->nodes[node].parent)
-            VECTOR_PUSH(&path, tree->nodes[node].name);
+            VECTOR_PUSH(&path, labels[node]);
         for (text_clear(&line); path.count; path.count--)
             append_frame(&line, path.items[path.count - 1]);
         add(stacks, &line, tree->nodes[i].self.weight);
@@ -58,7 +62,7 @@ static void fold_functions(struct stacks *stacks, const struct summary *summary)
     struct text line = {0};
     for (size_t i = 0; i < summary->function_count; i++) {
         text_clear(&line);
-        append_frame(&line, summary->functions[i].function->name);
+        append_frame(&line, label_of_function(summary->functions[i].function, &stacks->arena));
         add(stacks, &line, summary->functions[i].self[0].weight);
     }
     text_deinit(&line);

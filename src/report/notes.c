@@ -6,7 +6,7 @@
 
 #include <string.h>
 
-enum { FEW_SAMPLES = 100, MOST_NOTES = 12 };
+enum { FEW_SAMPLES = 100, MOST_NOTES = 10 };
 // What touches less of the run than this is not worth a note.
 static const double NOTABLE_PERCENT = 2;
 // Interrupts put a little of every run in the kernel, whose code few machines can read.

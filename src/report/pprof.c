@@ -43,6 +43,7 @@ struct encoder {
     const struct summary *summary;
     struct debug_finder debug;
     struct text profile;
+    struct arena arena;
     struct map strings, functions, mappings, locations;
     struct map annotations; // By function key
 };
@@ -139,7 +140,7 @@ static uint64_t location_id(struct encoder *encoder, uint32_t index)
                                   location->address);
     for (; place_inlined_name(place); place = place_of_call(place))
         add_line(encoder, &message, place_inlined_name(place), place);
-    add_line(encoder, &message, function->name, place);
+    add_line(encoder, &message, label_of_function(function, &encoder->arena), place);
     finish(&encoder->profile, PROFILE_LOCATION, &message);
     return id;
 }
@@ -275,6 +276,7 @@ void print_pprof(FILE *output, const struct summary *summary, struct debug_finde
     protobuf_number(&encoder.profile, PROFILE_DURATION, summary->run->elapsed_nanoseconds);
     protobuf_write_gzip(output, &encoder.profile);
     text_deinit(&encoder.profile);
+    arena_deinit(&encoder.arena);
     map_deinit(&encoder.strings);
     map_deinit(&encoder.functions);
     map_deinit(&encoder.mappings);

@@ -1,5 +1,7 @@
 #include "reading.h"
 
+#include <string.h>
+
 const struct event *event_in_column(const struct summary *summary, size_t column)
 {
     return &summary->run->events[summary->filter.events[column]];
@@ -41,6 +43,19 @@ struct short_text percent_text(double percent)
 struct short_text weight_text(const struct event *event, uint64_t weight)
 {
     return weighs_time(event) ? format_duration((double)weight) : format_count(weight);
+}
+
+const char *label_of_function(const struct function *function, struct arena *arena)
+{
+    if (function->kind != FUNCTION_UNKNOWN || strcmp(function->name, "[unknown]") != 0)
+        return function->name;
+    return function->module[0] == '[' ? function->module
+                                      : arena_format(arena, "[%s]", function->module);
+}
+
+const char *label_of_node(const struct tree_node *node, struct arena *arena)
+{
+    return node->kind == NODE_FUNCTION ? label_of_function(node->function, arena) : node->name;
 }
 
 bool listing_is_wanted(const struct function_row *row, const struct report_options *options)

@@ -10,6 +10,9 @@ bool weighs_time(const struct event *event);
 double percent_of_whole(struct count part, struct count whole);
 struct short_text percent_text(double percent);
 struct short_text weight_text(const struct event *event, uint64_t weight);
+// For where no module stands beside a name: code that nothing names is "[libfoo.so]".
+const char *label_of_function(const struct function *function, struct arena *arena);
+const char *label_of_node(const struct tree_node *node, struct arena *arena);
 // Whether -s or --all asks for this function's instructions.
 bool listing_is_wanted(const struct function_row *row, const struct report_options *options);
 // The member or expression that an instruction reads or writes, or NULL.

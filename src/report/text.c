@@ -89,9 +89,15 @@ static void print_notes(struct page *page, const struct summary *summary,
         page_gap(page);
         page_paragraph(page, 0, "Notes");
     }
+    const char *earlier_remedy = "";
     for (size_t i = 0; i < notes.sentences.count; i++) {
+        const char *note = notes.sentences.items[i], *end = strstr(note, ". ");
+        const char *remedy = end ? end + 1 : note + strlen(note);
         page_write(page, "  - ");
-        page_paragraph(page, page->column, notes.sentences.items[i]);
+        if (strcmp(remedy, earlier_remedy) == 0)
+            note = arena_format(&notes.arena, "%.*s", (int)(remedy - note), note);
+        page_paragraph(page, page->column, note);
+        earlier_remedy = remedy;
     }
     notes_deinit(&notes);
 }

@@ -97,6 +97,9 @@ static void print_finding(struct page *page, size_t number, const struct ranked_
 
 static bool deserves_telling(const struct ranked_finding *ranked, size_t told, const char *symbol)
 {
+    // The list and the notes say all that is known of such code.
+    if (ranked->annotation->function.kind == FUNCTION_UNKNOWN && !ranked->finding->site_count)
+        return false;
     if (symbol)
         return report_symbol_matches(&ranked->annotation->function, symbol) &&
                (!told || percent_of_whole(ranked->finding->blamed, ranked->annotation->self[0]) >=

@@ -1,6 +1,8 @@
 // The text report's list of functions.
 #include "sections.h"
 
+#include <string.h>
+
 enum { MOST_ROWS = 20, LEAST_ROWS = 5, USUAL_MODULE = 12, LEAST_NAME = 20, USUAL_WHY = 20 };
 enum { LEAST_WHY = 12, WIDEST_EVENT = 12, GUTTER = 2 };
 static const double SMALLEST_PERCENT = 0.2, HOT_PERCENT = 2;
@@ -36,17 +38,16 @@ static void print_other_events(struct page *page, const struct summary *summary,
 {
     for (size_t column = 1; column < summary->filter.event_count; column++) {
         const struct event *event = event_in_column(summary, column);
+        char name[WIDEST_EVENT + 1];
+        text_copy(name, MIN(sizeof name, strcspn(event->requested, ":") + 1), event->requested);
         const char *label = event->source == EVENT_ESTIMATED ? " (est.)" : "";
-        int title =
-            MIN(page_measure(page, event->requested), WIDEST_EVENT) + page_measure(page, label);
+        int title = page_measure(page, name) + page_measure(page, label);
         int end = page->column + MAX(title + GUTTER, SHARE_WIDTH);
         page_move_to(page, end - (row ? SHARE_WIDTH : title));
-        if (row) {
+        if (row)
             print_share(page, row->self[column], summary->whole[column]);
-        } else {
-            page_name(page, WIDEST_EVENT, event->requested);
-            page_write(page, label);
-        }
+        else
+            page_format(page, "%s%s", name, label);
         page_move_to(page, end);
     }
 }

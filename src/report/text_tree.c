@@ -21,23 +21,24 @@ static void print_node(struct page *page, const struct summary *summary,
     page_move_to(page, page->column + 2 + MIN(2 * (visit.level - visit.branches), DEEPEST_INDENT));
     page_write(page, visit.branches ? "+ " : "");
     const char *kind = node->kind == NODE_INLINED ? " (inlined)" : "";
-    struct text line = {0};
+    struct arena arena = {0};
+    const char *line = "";
     int place_width = 0;
     if (node->call_file && node->call_line) {
-        text_format(&line, ":%u", node->call_line);
+        line = arena_format(&arena, ":%u", node->call_line);
         place_width = MIN(page_measure(page, text_base_name(node->call_file)), WIDEST_FILE) +
-                      (int)line.length;
+                      page_measure(page, line);
     }
     page_name(page, PAGE_WIDTH - page->column - page_measure(page, kind) - place_width - 2,
-              node->name);
+              label_of_node(node, &arena));
     page_write(page, kind);
     if (place_width) {
         page_move_to(page, PAGE_WIDTH - place_width);
         page_name(page, WIDEST_FILE, text_base_name(node->call_file));
-        page_write(page, line.bytes);
+        page_write(page, line);
     }
     page_end_line(page);
-    text_deinit(&line);
+    arena_deinit(&arena);
 }
 
 static size_t count_shown(const struct call_tree *tree, struct count whole, double least)
