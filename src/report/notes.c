@@ -61,7 +61,7 @@ static void note_sampling(struct notes *notes, const struct summary *summary)
             run->kernel_note);
 }
 
-static void note_source(struct notes *notes, const struct function_debug *debug,
+static void note_source(struct notes *notes, const struct function_debug *debug, bool listed,
                         struct missing_sources *missing)
 {
     uint32_t own = own_file(debug);
@@ -72,7 +72,7 @@ static void note_source(struct notes *notes, const struct function_debug *debug,
         add(notes, debug->missing);
     }
     for (size_t i = 0; i < debug->file_count; i++)
-        if (debug->files[i].status == SOURCE_EDITED)
+        if (debug->files[i].status == SOURCE_EDITED && (listed || i == own))
             ADD(notes, "%s was edited after the build, so its lines may not match.",
                 debug->files[i].path);
 }
@@ -87,7 +87,7 @@ static void note_missing_sources(struct notes *notes, const struct missing_sourc
         ADD(notes, "No source text for %s and %zu more. %s.", missing->first, count - 1, remedy);
 }
 
-static void note_function(struct notes *notes, const struct function_row *row,
+static void note_function(struct notes *notes, const struct function_row *row, bool listed,
                           struct missing_sources *missing)
 {
     const struct annotation *annotation = row->annotation;
@@ -96,7 +96,7 @@ static void note_function(struct notes *notes, const struct function_row *row,
     else if (annotation && annotation->facts.listing->code->missing)
         add(notes, annotation->facts.listing->code->missing);
     else if (annotation && annotation->facts.debug)
-        note_source(notes, annotation->facts.debug, missing);
+        note_source(notes, annotation->facts.debug, listed, missing);
 }
 
 // A module's note counts by all of its functions: without symbols, each may be small.
@@ -112,9 +112,10 @@ static void note_functions(struct notes *notes, const struct summary *summary,
             count.weight =
                 map_insert(&noted_weights, hash_string(0, row->module_note), NULL)->number +=
                 count.weight;
+        bool listed = listing_is_wanted(row, options);
         double least = row->function->in_kernel ? NOTABLE_KERNEL_PERCENT : NOTABLE_PERCENT;
-        if (percent_of_whole(count, summary->whole[0]) >= least || listing_is_wanted(row, options))
-            note_function(notes, row, &missing);
+        if (percent_of_whole(count, summary->whole[0]) >= least || listed)
+            note_function(notes, row, listed, &missing);
     }
     note_missing_sources(notes, &missing);
     map_deinit(&missing.paths);

@@ -5,7 +5,7 @@
 
 enum { MOST_ROWS = 20, LEAST_ROWS = 5, USUAL_MODULE = 12, LEAST_NAME = 20, USUAL_WHY = 20 };
 enum { LEAST_WHY = 12, WIDEST_EVENT = 12, GUTTER = 2 };
-static const double SMALLEST_PERCENT = 0.2, HOT_PERCENT = 2;
+static const double SMALLEST_PERCENT = 0.2, HOT_PERCENT = 1;
 
 struct columns {
     int name_at, name, module;

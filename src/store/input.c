@@ -81,8 +81,8 @@ static bool load(struct input *input, int descriptor, struct error *error)
                          "Cannot open %s: %s", input->name, strerror(errno));
     if (S_ISDIR(status.st_mode))
         return error_set(error,
-                         "Name a recording or a perf.data file. If `perf record --threads` wrote "
-                         "this, record again without that option.",
+                         "Name a recording or a perf.data file. If perf wrote this, record "
+                         "again without --threads and --kcore.",
                          "%s is a directory", input->name);
     bool piped = S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode);
     if (!piped && !S_ISREG(status.st_mode))

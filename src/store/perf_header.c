@@ -222,8 +222,8 @@ static bool read_feature(struct perf_header *header, uint64_t feature, struct cu
         return error_set(error, "Record with `perf record` or `whystall record`.",
                          "%s holds counts from `perf stat record`, and no samples", name);
     case FEATURE_DIRECTORY:
-        return error_set(error, "Record again without that option.",
-                         "%s is one part of a directory from `perf record --threads`", name);
+        return error_set(error, "Record again without --threads and --kcore.",
+                         "%s is one part of a directory that perf wrote", name);
     default:
         break;
     }

@@ -51,10 +51,14 @@ struct perf_samples *perf_samples_create(const struct perf_header *header, struc
     samples->queue = record_queue_create();
     samples->sources = memory_allocate(header->events.count, sizeof *samples->sources);
     *run = (struct run){.status = TARGET_RECORDED, .machine = header->machine};
+    bool asked_for_build_ids = false;
+    for (size_t i = 0; i < header->events.count; i++)
+        asked_for_build_ids |= header->events.items[i].attributes.build_id;
     for (size_t i = header->events.count; i-- > 0;) {
         const struct perf_event *event = &header->events.items[i];
         struct source *source = &samples->sources[i];
         source->format = perf_event_format(event, header->machine.architecture);
+        source->format.ignores_build_id_flag = !asked_for_build_ids;
         source->auxiliary = perf_event_is_auxiliary(event);
         if (source->auxiliary)
             continue;

@@ -119,6 +119,14 @@ class MadeUp(Reading):
             self.assertEqual(self.read(file)["mapping"],
                              [["/new", "01" * 8 + "00" * 4], ["/old", "02" * 16], ["/none", ""]])
 
+    def test_a_build_id_that_nobody_asked_for_is_a_device_and_an_inode(self):
+        identity = pf.halves(8, 1) + pf.words(1234, 0)
+        data = pf.record(10, pf.halves(pf.PID, pf.PID) + pf.words(0x1000, 0x1000, 0) + identity
+                         + pf.halves(5, 2) + pf.padded("/a") + bytes(24), misc=2 | 1 << 14)
+        for flags, build_id in ((0, ""), (pf.ASKS_FOR_BUILD_IDS, identity[4:12].hex())):
+            lines = self.read(pf.file_form([pf.Event(1), pf.Event(2, flags=flags)], data))
+            self.assertEqual(lines["mapping"], [["/a", build_id]])
+
     def test_losses_count_once(self):
         data = pf.sideband(2, pf.words(1, 30)) + pf.sideband(13, pf.words(32))
         for read_format, lost in ((0, "62"), (pf.READ_LOST, "32")):
