@@ -4,7 +4,7 @@ import re
 import subprocess
 import unittest
 
-from bench.targets import DICTIONARY_LOOP, PYTHON
+from bench.targets import DICTIONARY_LOOP, MIXED_WORK, PYTHON
 from support.harness import TESTS, WHYSTALL, Case, words
 
 # With these counts, 3 points are more than five standard deviations of the sampling noise.
@@ -55,7 +55,6 @@ class Python(Case):
     def setUp(self):
         super().setUp()
         self.need(PYTHON)
-        self.target = self.start(PYTHON, "-c", DICTIONARY_LOOP)
 
     def perf(self, *arguments):
         return subprocess.run(words(["perf", *arguments]), cwd=self.folder, check=True, text=True,
@@ -63,7 +62,7 @@ class Python(Case):
 
     def perf_record(self, *options):
         self.need("perf")
-        return ["record", "-N", "-o", "perf.data", "-e", "cpu-clock", "-p", self.target.pid, *options]
+        return ["record", "-N", "-o", "perf.data", "-e", "cpu-clock", *options]
 
     def perf_shares(self, *options):
         """The first column of each named function of perf's report, largest first."""
@@ -80,20 +79,23 @@ class Python(Case):
             self.assertAlmostEqual(ours.get(plain(name), 0), share, delta=3, msg=name)
 
     def test_stacks_reach_start(self):
-        report = self.profile(self.target, "-g", samples=1000)
+        report = self.profile(self.start(PYTHON, "-c", MIXED_WORK), "-g", samples=1000)
         self.assertGreaterEqual(shares(report, "total_pct")["_start"], 99)
 
-    def test_the_top_ten_totals_are_perfs(self):
+    def test_the_largest_totals_are_perfs(self):
         # Both read the same samples, since enough to drown the noise would take perf minutes.
-        self.perf(*self.perf_record("-F", 999, "--call-graph", "dwarf"), "sleep", 1)
+        work = MIXED_WORK.replace("while True:", "import time\nwhile time.process_time() < 1:")
+        self.perf(*self.perf_record("-F", 999, "--call-graph", "dwarf"), PYTHON, "-c", work)
+        # The first dozen are near 100%, and would prove little alone.
         self.assert_close(shares(self.report("perf.data"), "total_pct"),
-                          self.perf_shares("--children")[:10])
+                          self.perf_shares("--children")[:20])
 
     def test_the_top_five_are_perfs(self):
-        for seconds in (2, 6, 30):
-            command = words(["perf", *self.perf_record("-F", 10007), "sleep", seconds])
+        pid = self.start(PYTHON, "-c", DICTIONARY_LOOP).pid
+        for seconds in (2, 8, 30):
+            command = ["perf", *self.perf_record("-F", 10007, "-p", pid), "sleep", seconds]
             perf = self.start(*command, ready=False, stderr=subprocess.DEVNULL)
-            report = self.report("-p", self.target.pid, "-d", seconds, "-F", 9973)
+            report = self.report("-p", pid, "-d", seconds, "-F", 9973)
             perf.wait()
             if report["samples"] >= SAMPLES_FOR_TWO_SHARES:
                 break
