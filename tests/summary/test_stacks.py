@@ -66,8 +66,8 @@ class Python(Case):
 
     def perf_shares(self, *options):
         """The first column of each named function of perf's report, largest first."""
-        text = self.perf("report", "-i", "perf.data", "--stdio", "--sort", "symbol", "-g", "none", "--no-inline",
-                         *options).stdout
+        text = self.perf("report", "-i", "perf.data", "--stdio", "--sort", "symbol",
+                         "-g", "none", "--no-inline", *options).stdout
         rows = re.findall(r"^ *([\d.]+)%.*\[[.k]\] (?!0x)(\S+)", text, re.MULTILINE)
         if "_PyEval_EvalFrameDefault" not in [name for _, name in rows]:
             self.skipTest("perf finds no names in this python3")
