@@ -8,10 +8,12 @@
 #include <errno.h>
 #include <stdio.h>
 #include <sys/ioctl.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 // A process that starts threads without end always has a new one, which has inherited the events.
-enum { MAX_SCANS = 4, ANY = -1 };
+enum { MAX_SCANS = 4 };
+enum { ANY = -1, SPARE_DESCRIPTORS = 16 };
 
 static bool redirect(const struct attachment *attachment, struct descriptor descriptor)
 {
@@ -28,6 +30,18 @@ static bool is_for_one_thread(const struct attachment *attachment)
     return attachment->scope->only_tid && attachment->purpose != FOR_TRACKING;
 }
 
+// Without some to spare, whystall could sample but not read /proc or the target's files.
+static int keep_spare_descriptors(int descriptor)
+{
+    struct rlimit files;
+    if (descriptor < 0 || getrlimit(RLIMIT_NOFILE, &files) != 0 ||
+        (rlim_t)descriptor + SPARE_DESCRIPTORS < files.rlim_cur)
+        return descriptor;
+    close(descriptor);
+    errno = EMFILE;
+    return -1;
+}
+
 static int open_descriptor(const struct attachment *attachment, struct perf_event_attr attributes,
                            int32_t tid, int cpu, int leader)
 {
@@ -35,9 +49,9 @@ static int open_descriptor(const struct attachment *attachment, struct perf_even
     attributes.inherit = !scope->every_cpu && !is_for_one_thread(attachment);
     attributes.disabled = attachment->disabled || scope->before_exec;
     attributes.enable_on_exec = scope->before_exec;
-    if (scope->cgroup >= 0)
-        return host.open_event(&attributes, scope->cgroup, cpu, leader, PERF_FLAG_PID_CGROUP);
-    return host.open_event(&attributes, tid, cpu, leader, 0);
+    bool of_cgroup = scope->cgroup >= 0;
+    return keep_spare_descriptors(host.open_event(&attributes, of_cgroup ? scope->cgroup : tid, cpu,
+                                                  leader, of_cgroup ? PERF_FLAG_PID_CGROUP : 0));
 }
 
 // The functions that open something return 0 or an errno.
@@ -134,7 +148,8 @@ static bool open_on_process(struct attachment *attachment, int32_t pid, struct e
     for (int scan = 0; scan < MAX_SCANS && found_new && !cause; scan++) {
         found_new = !any_alive;
         threads.count = 0;
-        proc_list(pid, &threads);
+        if (!proc_list(pid, &threads) && errno == EMFILE)
+            cause = EMFILE;
         for (size_t i = 0; i < threads.count && !cause; i++) {
             int32_t tid = threads.items[i];
             if (map_find(&attachment->opened_times, (uint64_t)tid))

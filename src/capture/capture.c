@@ -204,6 +204,17 @@ static void follow(struct capture *capture, const struct record *record)
         attachment_follow(&capture->counters.items[i].attachment, record);
 }
 
+// With one thread as the target, the others are tracked only for what they map.
+static void forward(void *context, const struct record *record)
+{
+    const struct capture *capture = context;
+    int32_t only = capture->scope.only_tid;
+    bool of_address_space =
+        record->type == RECORD_MAPPING || (record->type == RECORD_NAME && record->name.exec);
+    if (!only || record->tid == only || (of_address_space && record->pid == capture->run.pid))
+        capture->sink.accept(capture->sink.context, record);
+}
+
 static void accept_record(void *context, const struct record *record)
 {
     struct capture *capture = context;
@@ -218,7 +229,8 @@ static void accept_record(void *context, const struct record *record)
         capture->activity.last_active = MAX(capture->activity.last_active, record->time);
     }
     capture->last_record_time = record->time;
-    if (!roster_note(&capture->scope.roster, record, first_id, capture->sink))
+    if (!roster_note(&capture->scope.roster, record, first_id,
+                     (struct record_sink){forward, capture}))
         return;
     if (record->type == RECORD_FORK || record->type == RECORD_EXIT)
         follow(capture, record);
@@ -226,7 +238,7 @@ static void accept_record(void *context, const struct record *record)
     if (record->type == RECORD_NAME && record->name.exec && record->pid == capture->run.pid &&
         !text_starts_with(capture->run.name, record->name.text))
         text_copy(capture->run.name, sizeof capture->run.name, record->name.text);
-    capture->sink.accept(capture->sink.context, record);
+    forward(capture, record);
 }
 
 static void set_disabled(struct capture *capture, bool disabled)
@@ -248,13 +260,14 @@ static void finish(struct capture *capture)
 
 static void deliver(struct capture *capture, uint64_t until, struct record_sink sink)
 {
+    capture->sink = sink;
     // A launched command's records start with its exec.
     if (!capture->announced && !capture->run.launched)
-        roster_announce(&capture->scope.roster, capture->zero_time, sink);
+        roster_announce(&capture->scope.roster, capture->zero_time,
+                        (struct record_sink){forward, capture});
     capture->announced = true;
     if (!capture->end_time && activity_has_ended(&capture->activity))
         finish(capture);
-    capture->sink = sink;
     sampler_take(capture->scope.sampler, capture->queue, &capture->losses);
     record_queue_flush(capture->queue, capture->end_time ? UINT64_MAX : until,
                        (struct record_sink){accept_record, capture});

@@ -33,10 +33,23 @@ static const char *try_encoding(struct attempt *attempt, const struct pmu *core,
     return try_other_counter(attempt, core, encoding);
 }
 
+static bool is_software(struct encoding encoding)
+{
+    return encoding.type == PERF_TYPE_SOFTWARE || encoding.type == PERF_TYPE_TRACEPOINT;
+}
+
+static const char *try_unnamed_software(struct attempt *attempt, struct encoding encoding)
+{
+    struct named_event other = {.name = attempt->plan->event.requested, .generic = encoding};
+    return try_software(attempt, &other);
+}
+
 static const char *try_terms(struct attempt *attempt, const struct pmu *pmu, const char *terms,
                              struct encoding encoding)
 {
     struct event *event = &attempt->plan->event;
+    if (is_software(encoding))
+        return try_unnamed_software(attempt, encoding);
     if (text_starts_with(pmu->name, "ibs_")) {
         event->kind = !strcmp(pmu->name, "ibs_op") ? EVENT_MEMORY_ACCESS : EVENT_OTHER;
         return try_ibs(attempt, pmu, terms);
@@ -128,9 +141,8 @@ bool try_native(struct attempt *attempt, const char **reason, struct error *erro
     struct encoding encoding;
     if (!parse_raw(attempt->name, &encoding) && !libpfm_encode(attempt->name, &encoding))
         return refuse_name(attempt, error);
-    if (encoding.type == PERF_TYPE_SOFTWARE || encoding.type == PERF_TYPE_TRACEPOINT) {
-        struct named_event other = {.name = attempt->plan->event.requested, .generic = encoding};
-        *reason = try_software(attempt, &other);
+    if (is_software(encoding)) {
+        *reason = try_unnamed_software(attempt, encoding);
         return true;
     }
     // A number means different things to different types of core, so it is for the first alone.

@@ -96,20 +96,21 @@ struct short_text proc_user_name(uid_t user)
     return name;
 }
 
-void proc_list(int32_t pid, id_list *ids)
+bool proc_list(int32_t pid, id_list *ids)
 {
     char path[64] = "/proc";
     if (pid)
         snprintf(path, sizeof path, "/proc/%d/task", pid);
     DIR *directory = opendir(path);
     if (!directory)
-        return;
+        return false;
     for (struct dirent *entry; (entry = readdir(directory));) {
         int32_t id = (int32_t)strtol(entry->d_name, NULL, 10);
         if (id > 0)
             VECTOR_PUSH(ids, id);
     }
     closedir(directory);
+    return true;
 }
 
 // "start-end rwxp offset major:minor inode   path"

@@ -32,7 +32,7 @@ struct short_text proc_user_name(uid_t user);
 
 typedef VECTOR(int32_t) id_list;
 
-// Appends the threads of a process, or with 0 all processes.
-void proc_list(int32_t pid, id_list *ids);
+// Appends the threads of a process, or with 0 all processes. Sets errno if it fails.
+bool proc_list(int32_t pid, id_list *ids);
 // Delivers a record for each mapping, with this time.
 void proc_read_mappings(int32_t pid, uint64_t time, struct record_sink sink);

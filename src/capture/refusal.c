@@ -42,9 +42,7 @@ static bool refuse_otherwise(int cause, struct error *error)
     struct rlimit files = {0};
     getrlimit(RLIMIT_NOFILE, &files);
     if (cause == EMFILE)
-        return error_set(error,
-                         "Raise it with `ulimit -n` or in /etc/security/limits.conf, or sample one "
-                         "thread with -t.",
+        return error_set(error, "Raise it with `ulimit -n`, or in /etc/security/limits.conf.",
                          "The limit of %" PRIu64 " open files is too low, as sampling needs two "
                          "for each thread on each CPU",
                          (uint64_t)files.rlim_cur);

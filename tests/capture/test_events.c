@@ -224,6 +224,7 @@ TEST(raw_sysfs_and_libpfm_names)
     expect_failure("cpu/event=x/", true, "cannot be \"x\"");
     expect_failure("cpu/evnt=1/", true, "no event or term called evnt");
     expect_failure("cpu/event=1", true, "malformed");
+    assert_int_equal(plan_of("software/config=2/").event.source, EVENT_SOFTWARE);
     expect_failure("gpu/event=1/", false, "no such PMU");
 #ifdef __x86_64__
     struct plan native = plan_of("skx::MEM_LOAD_RETIRED:L3_MISS:u");

@@ -25,7 +25,7 @@ static struct error error;
 static struct run run;
 
 static struct seen {
-    unsigned faults, samples[MAX_STREAMS], chains, forks, exits, late_mappings;
+    unsigned faults, samples[MAX_STREAMS], chains, names, forks, late_mappings;
     uint64_t last_time, last_period, weights[2];
     size_t largest_stack;
     bool code_before_samples, out_of_order, without_registers;
@@ -58,7 +58,7 @@ static void see(void *context, const struct record *record)
     else if (seen.profile)
         profile_note(seen.profile, record);
     seen.forks += record->type == RECORD_FORK;
-    seen.exits += record->type == RECORD_EXIT;
+    seen.names += record->type == RECORD_NAME;
     if (record->type != RECORD_MAPPING)
         return;
     seen.late_mappings += strstr(mapping->path, "memfd:late") != NULL;
@@ -217,6 +217,7 @@ TEST(one_thread_is_sampled_alone)
     assert_int_equal(count_faults(), PUPPET_FAULTS);
     puppet_order(&puppet, ORDER_RETIRE);
     assert_int_equal(count_faults(), 0);
+    assert_true(seen.names == 1 && !seen.forks && seen.code_before_samples);
     await_status(TARGET_EXITED);
 }
 

@@ -76,6 +76,9 @@ class Limits(Scenes):
         target = self.start(self.scenes, "crowd")
         self.assertRegex(self.refusal(target.pid, preexec_fn=limited(resource.RLIMIT_NOFILE, 64)),
                          r"(?s)open files.*ulimit -n")
+        for limit in range(9, 20):
+            self.assertIn("ulimit -n", self.refusal(
+                "--", "true", preexec_fn=limited(resource.RLIMIT_NOFILE, limit)))
 
     def test_a_launched_command_keeps_its_own_limit(self):
         hard = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
