@@ -72,9 +72,10 @@ void catalog_start(struct catalog *catalog, enum architecture architecture)
     catalog->finder = module_finder_create(catalog->paths, catalog->live, architecture);
 }
 
-void catalog_note_mapping(struct catalog *catalog, const struct mapping *mapping)
+void catalog_note_mapping(struct catalog *catalog, struct mapping *mapping)
 {
     module_finder_note_mapping(catalog->finder, mapping);
+    mapping->inode_generation ^= module_finder_revision(catalog->finder, mapping);
 }
 
 static struct entry *open_entry(struct catalog *catalog, const struct image *image)

@@ -13,8 +13,8 @@ void catalog_destroy(struct catalog *catalog);
 
 // Modules can be opened from here on. Only the first call counts.
 void catalog_start(struct catalog *catalog, enum architecture architecture);
-// Takes every mapping, sampled or not.
-void catalog_note_mapping(struct catalog *catalog, const struct mapping *mapping);
+// Takes every mapping, sampled or not, and tells it apart if its file was rewritten in place.
+void catalog_note_mapping(struct catalog *catalog, struct mapping *mapping);
 // For the profile's thread.
 struct symbolizer catalog_symbolizer(struct catalog *catalog);
 // The listener is told of each module before it goes.

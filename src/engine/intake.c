@@ -88,10 +88,11 @@ static bool has_stack(const struct intake *intake, const struct sample *sample)
 
 void intake_accept(struct intake *intake, const struct record *record)
 {
-    if (record->type == RECORD_MAPPING)
-        catalog_note_mapping(intake->catalog, &record->mapping);
     if (record->type != RECORD_SAMPLE) {
-        profile_note(intake->profile, record);
+        struct record noted = *record;
+        if (record->type == RECORD_MAPPING)
+            catalog_note_mapping(intake->catalog, &noted.mapping);
+        profile_note(intake->profile, &noted);
         return;
     }
     struct sampled_thread thread = {.intake = intake, .record = record};
