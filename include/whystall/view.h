@@ -60,8 +60,11 @@ void view_handle(struct view *view, struct input input);
 // The canvas lasts until the next call.
 const struct canvas *view_draw(struct view *view);
 
-// Call these after each of the above. The first two are false when there is nothing to take.
+// Call these after each of the above. Those that take are false when there is nothing to take.
 bool view_take_request(struct view *view, struct request *request);
+// For a REQUEST_SAVE whose file exists. Asks the user if they have not said to replace it, and is
+// then false; their answer brings the request again.
+bool view_confirm_replace(struct view *view);
 // The path is untrusted, and lasts until the next input.
 bool view_take_edit(struct view *view, const char **path, uint32_t *line);
 bool view_finished(const struct view *view);

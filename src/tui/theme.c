@@ -146,14 +146,7 @@ static char *next_line(char *line, int capacity, void *context)
     struct parser *parser = context;
     if (!*parser->rest)
         return NULL;
-    const char *start = parser->rest + strspn(parser->rest, " \t");
-    size_t length = strcspn(start, "\r\n");
-    text_copy(line, MIN(length + 1, (size_t)capacity), start);
-    parser->rest =
-        start + length + (text_starts_with(start + length, "\r\n") ? 2 : start[length] != '\0');
-    // Text copied from a web page has no-break spaces.
-    for (char *space; (space = strstr(line, "\u00a0"));)
-        space[0] = space[1] = ' ';
+    text_take_typed_line(&parser->rest, line, (size_t)capacity);
     parser->line++;
     return line;
 }

@@ -7,6 +7,7 @@
 
 #include <poll.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 enum { FIRST_SCAN_MILLISECONDS = 300, SCAN_MILLISECONDS = 1500, KEYS_PER_PAINTING = 64 };
@@ -46,10 +47,23 @@ static void take_signals(struct session *session)
     }
 }
 
+// No shell reads the typed path, so "~/" is expanded here.
+static bool prepare_save(struct session *session, struct request *request)
+{
+    const char *home = getenv("HOME");
+    if (home && text_starts_with(request->text, "~/")) {
+        struct text path = {0};
+        text_format(&path, "%s%s", home, request->text + 1);
+        text_copy(request->text, sizeof request->text, path.bytes);
+        text_deinit(&path);
+    }
+    return access(request->text, F_OK) != 0 || view_confirm_replace(session->view);
+}
+
 static void serve_view(struct session *session)
 {
     for (struct request request; view_take_request(session->view, &request);)
-        if (session->engine)
+        if (session->engine && (request.kind != REQUEST_SAVE || prepare_save(session, &request)))
             engine_request(session->engine, &request);
     const char *path = NULL;
     uint32_t line = 0;

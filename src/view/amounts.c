@@ -14,6 +14,11 @@ struct measure summary_measure(const struct view *view, size_t column)
                             view->summary->whole[column], false};
 }
 
+bool callees_are_estimated(const struct summary *summary)
+{
+    return summary->has_stacks && summary->with_stacks.samples < summary->timer.samples / 100 * 99;
+}
+
 double share_of(struct count part, struct count whole)
 {
     return whole.weight ? (double)part.weight / (double)whole.weight : 0;

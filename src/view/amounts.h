@@ -16,6 +16,8 @@ struct measure {
 const struct event *column_event(const struct view *view, const struct filter *filter,
                                  size_t column);
 struct measure summary_measure(const struct view *view, size_t column);
+// Whether time in callees is scaled up, since only a part of the samples have stacks.
+bool callees_are_estimated(const struct summary *summary);
 double share_of(struct count part, struct count whole);
 void count_include(struct count *sum, struct count part);
 enum role heat_role(double share);

@@ -14,6 +14,8 @@ enum {
     WIDEST_NUMBER = 6
 };
 
+enum { CRAMPED = 60 };
+
 struct note {
     enum role role;
     bool yields; // To the code, where both do not fit
@@ -39,11 +41,17 @@ static int number_width(const struct listing *listing, enum source_mode mode,
     return MAX(view->canvas.width < 120 ? MIN(digits, WIDEST_NUMBER) : digits, 4);
 }
 
+static int sampled_width(const struct view *view)
+{
+    return view->canvas.width < CRAMPED ? 0 : AMOUNT_WIDTH;
+}
+
 int annotated_code_room(const struct annotation *annotation, const struct view *view)
 {
     enum source_mode mode = (enum source_mode)view->source_mode;
-    int counts = 2 * AMOUNT_WIDTH + extra_columns_width(view, &annotation->filter) +
-                 (view->summary->has_stacks ? AMOUNT_WIDTH + 1 : 0);
+    int counts = sampled_width(view) + AMOUNT_WIDTH +
+                 extra_columns_width(view, &annotation->filter) +
+                 (view->summary->has_stacks ? AMOUNT_WIDTH + 2 : 0);
     int gutters = LINK_WIDTH + 3 + number_width(annotation->facts.listing, mode, view) +
                   (mode == MODE_SOURCE ? 1 : MAX_LANES + 2) + (mode == MODE_BOTH ? 2 : 0);
     return view->canvas.width - counts - gutters;
@@ -71,10 +79,11 @@ void annotated_draw_columns(struct screen *screen, const struct view *view, stru
     static const char *const modes[] = {"source with assembly", "source only", "assembly only"};
     struct annotated *annotated = (struct annotated *)screen;
     find_dataflow(annotated);
-    pen_right(&pen, AMOUNT_WIDTH, ROLE_DIM, "sampled");
+    pen_right(&pen, sampled_width(view), ROLE_DIM, "sampled");
     pen_right(&pen, AMOUNT_WIDTH, ROLE_DIM, "blamed");
     if (annotated->sheet.has_beneath)
-        pen_right(&pen, AMOUNT_WIDTH + 1, ROLE_DIM, "beneath");
+        pen_right(&pen, AMOUNT_WIDTH + 2, ROLE_DIM,
+                  callees_are_estimated(view->summary) ? "~beneath" : "beneath");
     draw_extra_titles(&pen, view, &annotated->annotation->filter);
     annotated->number_width =
         number_width(annotated->annotation->facts.listing, annotated->sheet.mode, view);
@@ -94,10 +103,12 @@ static void draw_counts(const struct annotated *annotated, const struct view *vi
 {
     const struct annotation *annotation = annotated->annotation;
     const struct event *event = column_event(view, &annotation->filter, 0);
-    draw_amount(pen, view, (struct measure){event, annotation->self[0], true}, counts->landed[0]);
+    if (sampled_width(view))
+        draw_amount(pen, view, (struct measure){event, annotation->self[0], true},
+                    counts->landed[0]);
     draw_amount(pen, view, (struct measure){event, annotation->self[0], false}, counts->blamed);
     if (annotated->sheet.has_beneath) {
-        pen_skip(pen, 1);
+        pen_skip(pen, 2);
         draw_amount(pen, view, (struct measure){event, annotation->whole[0], false},
                     counts->beneath);
     }
@@ -164,16 +175,30 @@ static void note_instruction(const struct annotated *annotated, uint32_t instruc
     }
 }
 
-static void note_origin(const struct function_debug *debug, const struct sheet_line *line,
-                        bool has_text, struct note *note)
+// Inlined code says what it is and, if there is room, which of the function's own lines it came
+// from.
+static void note_origin(const struct function_debug *debug, const struct sheet_line *line, int room,
+                        struct note *note)
 {
+    const char *name =
+        line->scope && line->scope < debug->scope_count ? debug->scopes[line->scope].name : NULL;
+    const char *source = function_source_text(debug, line->file, line->number);
     const char *file = text_base_name(debug->files[line->file].path);
-    bool inlined = line->scope && line->scope < debug->scope_count;
+    room -= source ? string_width(source) - line->indent : string_width(file) + 5;
     note->role = ROLE_DIM;
-    if (inlined)
-        text_format(&note->text, "↳ %s", debug->scopes[line->scope].name);
-    if (has_text && debug->scope_count && line->file != debug->scopes[0].file)
-        text_format(&note->text, "%s%s", inlined ? ", " : "  ", file);
+    if (name) {
+        while (name_without_scope(name))
+            name = name_without_scope(name);
+        struct source_place place = {line->file, line->number, line->scope};
+        while (place_move_outward(debug, &place))
+            continue;
+        text_format(&note->text, "↳ %s", name);
+        if (!place.scope && string_width(note->text.bytes) + 15 <= room)
+            text_format(&note->text, ", at line %u", place.line);
+    }
+    if (source && debug->scope_count && line->file != debug->scopes[0].file &&
+        (!name || string_width(note->text.bytes) + string_width(file) + 4 <= room))
+        text_format(&note->text, name ? " (%s)" : "  %s", file);
 }
 
 // Notes line up where the code allows. One that must show takes up to half of the room.
@@ -232,7 +257,7 @@ static void draw_source(const struct annotated *annotated, const struct sheet_li
     if (line->mark.part)
         note_mark(&annotated->sheet, line, &note);
     else if (annotated->sheet.mode == MODE_BOTH)
-        note_origin(debug, line, source != NULL, &note);
+        note_origin(debug, line, pen_room(&pen), &note);
     struct pen code = leave_room(pen, &note);
     if (source) {
         code.hidden = line->indent + annotated->screen.sideways;
@@ -262,7 +287,8 @@ void annotated_draw_row(struct screen *screen, const struct view *view, const st
     const struct sheet_line *line = row->item;
     // Among the assembly, a source line's counts show only where they add up several.
     bool repeats = line->kind == LINE_SOURCE && annotated->sheet.mode == MODE_BOTH &&
-                   !line->counts.beneath.weight && line->sampled_instructions < 2;
+                   !(annotated->sheet.has_beneath && line->counts.beneath.weight) &&
+                   line->sampled_instructions < 2;
     draw_counts(annotated, view, repeats ? &(struct annotated_instruction){0} : &line->counts,
                 &pen);
     pen_skip(&pen, LINK_WIDTH + 1);

@@ -1,7 +1,7 @@
 // What the annotated view says in words: its heading and its explanation pane.
 #include "annotated.h"
 
-enum { MOST_DETAILED_FINDINGS = 8 };
+enum { MOST_DETAILED_FINDINGS = 8, LONGEST_SCOPE_NAME = 28 };
 
 static const struct source_file *own_file(const struct function_debug *debug)
 {
@@ -15,7 +15,7 @@ void annotated_draw_heading(struct screen *screen, const struct view *view, stru
     const struct annotated *annotated = (const struct annotated *)screen;
     const struct annotation *annotation = annotated->annotation;
     const char *name = annotation ? annotation->function.name : annotated->name;
-    pen_name(&pen, MIN(string_width(name), pen_room(&pen) / 2), ROLE_STRONG, name);
+    pen_name(&pen, pen_room(&pen) / 2, ROLE_STRONG, name);
     if (!annotation)
         return;
     double share = share_of(annotation->self[0], annotation->whole[0]);
@@ -24,6 +24,8 @@ void annotated_draw_heading(struct screen *screen, const struct view *view, stru
     if (annotated->path.key)
         draw_heading_part(&pen, ROLE_WARNING, "this call path only");
     draw_scope(&pen, view, screen);
+    if (annotated->sheet.has_beneath && callees_are_estimated(view->summary))
+        draw_heading_part(&pen, ROLE_ESTIMATE, "beneath is estimated");
     const struct source_file *file = own_file(annotation->facts.debug);
     if (file)
         draw_heading_part(&pen, ROLE_DIM, text_base_name(file->path));
@@ -52,24 +54,45 @@ static const char *scope_name(const struct annotated *annotated, struct source_p
     return name ? name : annotated->annotation->function.name;
 }
 
-// The cursor's line, then each call that it was inlined at.
+static void describe_place(const struct annotated *annotated, struct source_place place,
+                           struct text *text)
+{
+    const struct function_debug *debug = annotated->annotation->facts.debug;
+    if (place.scope && place.scope < debug->scope_count) {
+        const char *name = scope_name(annotated, place);
+        while (name_without_scope(name))
+            name = name_without_scope(name);
+        text_format(text, "%.*s ", (int)string_fit(name, LONGEST_SCOPE_NAME), name);
+    }
+    text_format(text, "%s:%u", text_base_name(debug->files[place.file].path), place.line);
+}
+
+// The cursor's line, then each call that it was inlined at. The middle ones give way.
 void annotated_draw_place(const struct screen *screen, const struct view *view, struct pen *pen)
 {
     (void)view;
     const struct annotated *annotated = (const struct annotated *)screen;
     const struct function_debug *debug = annotated->annotation->facts.debug;
-    struct source_place place;
-    for (bool known = cursor_place(annotated, &place); known;
-         known = place_move_outward(debug, &place)) {
-        pen_write(pen, ROLE_DIM, pen->written ? "‹ " : " ");
-        if (place.scope && place.scope < debug->scope_count) {
-            const char *name = scope_name(annotated, place);
-            pen_name(pen, MIN(string_width(name), 32), ROLE_SYMBOL, name);
-            pen_write(pen, ROLE_DIM, " ");
-        }
-        pen_format(pen, ROLE_DIM, "%s:%u ", text_base_name(debug->files[place.file].path),
-                   place.line);
+    struct source_place place, outermost;
+    if (!cursor_place(annotated, &place))
+        return;
+    for (outermost = place; place_move_outward(debug, &outermost);)
+        continue;
+    struct text text = {0};
+    describe_place(annotated, outermost, &text);
+    int kept = string_width(text.bytes) + 6;
+    for (bool more = true, skipping = false; more;) {
+        text_clear(&text);
+        describe_place(annotated, place, &text);
+        more = place_move_outward(debug, &place);
+        bool fits =
+            !more ||
+            (!skipping && (!pen->written || string_width(text.bytes) + 3 + kept <= pen_room(pen)));
+        if (fits || !skipping)
+            pen_format(pen, ROLE_DIM, "%s%s ", pen->written ? "‹ " : " ", fits ? text.bytes : "…");
+        skipping = !fits;
     }
+    text_deinit(&text);
 }
 
 static void explain_source(const struct annotated *annotated, bool full, struct prose *prose)

@@ -57,11 +57,40 @@ static struct short_text format_amount(const struct view *view, const struct sum
     return format_side(view, count);
 }
 
+// The same work is judged by its weight, and anything else by its share.
+static enum role change_role(const struct view *view, const struct change *change)
+{
+    bool grew = view->state->comparison->same_work ? change->after.weight > change->before.weight
+                                                   : change->after_percent > change->before_percent;
+    return !change->significant ? ROLE_DIM : grew ? ROLE_ERROR : ROLE_GOOD;
+}
+
+static struct short_text format_change(const struct view *view, const struct change *change)
+{
+    struct short_text result;
+    char noise = change->significant ? ' ' : '~';
+    if (!view->state->comparison->same_work)
+        snprintf(result.text, sizeof result.text, "%+.1f %c",
+                 change->after_percent - change->before_percent, noise);
+    else if (change->before.weight)
+        snprintf(result.text, sizeof result.text, "%+.0f%% %c",
+                 MIN(share_of(change->after, change->before) - 1, 999) * 100, noise);
+    else
+        snprintf(result.text, sizeof result.text, "new %c", noise);
+    return result;
+}
+
 static void draw_heading(struct screen *screen, const struct view *view, struct pen pen)
 {
     const struct comparison *comparison = view->state->comparison;
     pen_write(&pen, ROLE_STRONG, "Before and after");
-    if (comparison) {
+    if (comparison && comparison->same_work) {
+        draw_heading_part(&pen, ROLE_TEXT, format_side(view, comparison->whole.before).text);
+        pen_format(&pen, ROLE_TEXT, " → %s: ", format_side(view, comparison->whole.after).text);
+        struct short_text change = format_change(view, &comparison->whole);
+        pen_write_bytes(&pen, change_role(view, &comparison->whole), change.text,
+                        strlen(change.text) - (comparison->whole.significant ? 2 : 0));
+    } else if (comparison) {
         draw_heading_part(&pen, ROLE_TEXT, format_side(view, comparison->whole.before).text);
         pen_format(&pen, ROLE_DIM, " in %s → ",
                    format_duration((double)comparison->before->nanoseconds).text);
@@ -85,22 +114,6 @@ static void draw_columns(struct screen *screen, const struct view *view, struct 
     pen_write(&pen, ROLE_DIM, "  function");
 }
 
-// Where the share holds still, as when one function is the whole program, the weight decides.
-static enum role change_role(const struct change *change)
-{
-    double points = change->after_percent - change->before_percent;
-    bool grew = points * points >= 1 ? points > 0 : change->after.weight > change->before.weight;
-    return !change->significant ? ROLE_DIM : grew ? ROLE_ERROR : ROLE_GOOD;
-}
-
-static struct short_text format_change(const struct change *change)
-{
-    struct short_text points;
-    snprintf(points.text, sizeof points.text, "%+.1f %c",
-             change->after_percent - change->before_percent, change->significant ? ' ' : '~');
-    return points;
-}
-
 static void draw_finding(const struct finding_change *change, struct pen pen)
 {
     const struct ranked_finding *side = present_side(change);
@@ -111,7 +124,7 @@ static void draw_finding(const struct finding_change *change, struct pen pen)
     pen_right(&pen, CHANGE_WIDTH, change->after ? ROLE_ERROR : ROLE_GOOD,
               change->after ? "new" : "gone");
     pen_skip(&pen, 3);
-    pen_name(&pen, MIN(string_width(name), pen_room(&pen) / 3), ROLE_STRONG, name);
+    pen_name(&pen, pen_room(&pen) / 3, ROLE_STRONG, name);
     draw_heading_part(&pen, ROLE_TEXT, side->finding->why);
 }
 
@@ -128,14 +141,14 @@ static void draw_row(struct screen *screen, const struct view *view, const struc
     enum role role = change->significant ? ROLE_TEXT : ROLE_DIM;
     pen_right(&pen, AMOUNT_WIDTH, role, format_share(change->before_percent / 100).text);
     pen_right(&pen, AMOUNT_WIDTH, role, format_share(change->after_percent / 100).text);
-    pen_right(&pen, CHANGE_WIDTH + 2, change_role(change), format_change(change).text);
+    pen_right(&pen, CHANGE_WIDTH + 2, change_role(view, change), format_change(view, change).text);
     pen_right(&pen, WEIGHT_WIDTH, role,
               format_amount(view, view->state->comparison->before, change->before).text);
     pen_right(&pen, WEIGHT_WIDTH, role,
               format_amount(view, view->state->comparison->after, change->after).text);
     pen_skip(&pen, 2);
-    pen_name(&pen, MIN(string_width(entry->function->name), pen_room(&pen)),
-             change->significant ? ROLE_STRONG : ROLE_TEXT, entry->function->name);
+    pen_name(&pen, pen_room(&pen), change->significant ? ROLE_STRONG : ROLE_TEXT,
+             entry->function->name);
     if (string_width(entry->function->module) + 2 <= pen_room(&pen))
         pen_format(&pen, ROLE_DIM, "  %s", entry->function->module);
 }
@@ -143,7 +156,6 @@ static void draw_row(struct screen *screen, const struct view *view, const struc
 static void explain(const struct screen *screen, const struct view *view, bool full,
                     struct prose *prose)
 {
-    (void)view;
     const struct row *row = screen_row(screen);
     if (row && row->kind == ROW_FINDING)
         explain_finding(prose, present_side(row->item)->finding, full);
@@ -160,10 +172,10 @@ static void explain(const struct screen *screen, const struct view *view, bool f
         const char *text = arena_format(
             &prose->arena, "%7s%7s%10s  %s:%u  %s",
             format_share(line->change.before_percent / 100).text,
-            format_share(line->change.after_percent / 100).text, format_change(&line->change).text,
-            text_base_name(line->file ? line->file : ""),
+            format_share(line->change.after_percent / 100).text,
+            format_change(view, &line->change).text, text_base_name(line->file ? line->file : ""),
             line->after_line ? line->after_line : line->before_line, source);
-        VECTOR_PUSH(&prose->lines, (struct prose_line){change_role(&line->change), text});
+        VECTOR_PUSH(&prose->lines, (struct prose_line){change_role(view, &line->change), text});
     }
 }
 

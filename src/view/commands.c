@@ -146,6 +146,7 @@ static void command_profile(struct view *view, enum action action)
         break;
     case ACTION_SAVE:
         view->prompt = PROMPT_SAVE;
+        view->replacing = false;
         break;
     case ACTION_CANCEL_DOWNLOADS:
         request(view, REQUEST_CANCEL_DOWNLOADS);

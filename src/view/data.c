@@ -99,15 +99,15 @@ static void draw_member(const struct view *view, const struct member_row *member
         pen_write(&pen, ROLE_WARNING, "░ hole");
         return;
     }
-    pen_name(&pen, NAME_WIDTH, member->stalled.weight ? ROLE_STRONG : ROLE_TEXT, member->name);
+    struct pen name = pen_take(&pen, NAME_WIDTH);
+    pen_name(&name, NAME_WIDTH, member->stalled.weight ? ROLE_STRONG : ROLE_TEXT, member->name);
     uint64_t last = member->offset + member->size - (member->size > 0);
     const char *note = member->size <= line_bytes(view) &&
                                last / line_bytes(view) != member->offset / line_bytes(view)
                            ? "  crosses a line"
                            : "";
     pen_skip(&pen, 1);
-    pen_name(&pen, MIN(string_width(member->type_name), pen_room(&pen) - string_width(note)),
-             ROLE_DIM, member->type_name);
+    pen_name(&pen, pen_room(&pen) - string_width(note), ROLE_DIM, member->type_name);
     pen_write(&pen, ROLE_WARNING, note);
 }
 

@@ -84,7 +84,7 @@ static void draw_body(struct screen *screen, struct view *view)
         pen_left(&box, 1, role, role == ROLE_FLAME_CURSOR ? "▌" : "▏");
         const char *name = stacks_name(row->item);
         if (pen_room(&box) >= 3)
-            pen_name(&box, MIN(string_width(name), pen_room(&box)), role, name);
+            pen_name(&box, pen_room(&box), role, name);
         if (pen_room(&box) >= 8)
             pen_format(&box, role, " %s",
                        format_share(

@@ -109,6 +109,8 @@ static void draw_heading(struct screen *screen, const struct view *view, struct 
     if (summary->filter.window == WINDOW_ALL)
         draw_heading_part(&pen, ROLE_DIM, "whole run");
     draw_scope(&pen, view, screen);
+    if (callees_are_estimated(summary))
+        draw_heading_part(&pen, ROLE_ESTIMATE, "total is estimated");
     size_t order = ((const struct function_list *)screen)->order;
     if (order) {
         order -= summary->has_stacks;
@@ -126,7 +128,8 @@ static void draw_columns(struct screen *screen, const struct view *view, struct 
 {
     pen_right(&pen, AMOUNT_WIDTH, ROLE_DIM, "self");
     if (view->summary->has_stacks)
-        pen_right(&pen, AMOUNT_WIDTH, ROLE_DIM, "total");
+        pen_right(&pen, AMOUNT_WIDTH, ROLE_DIM,
+                  callees_are_estimated(view->summary) ? "~total" : "total");
     draw_extra_titles(&pen, view, &view->summary->filter);
     pen_skip(&pen, 2);
     struct widths widths = share_out(screen, pen_room(&pen));
@@ -178,9 +181,16 @@ static void draw_row(struct screen *screen, const struct view *view, const struc
     struct pen bar = pen_take(&pen, widths.bar);
     pen_bar(&bar, BAR_WIDTH, heat_role(share), share);
     draw_trend(pen_take(&pen, widths.trend), entry->trend);
+    const struct finding *finding = main_finding(entry);
+    if (finding && share < 0.01 &&
+        (finding->verdict == VERDICT_UNSURE || finding->verdict == VERDICT_KERNEL))
+        finding = NULL;
     // A long name says more than its module, which the pane names too.
     bool spills = string_width(function->name) > widths.name;
-    pen_name(&pen, widths.name + (spills ? widths.module : 0),
+    struct pen name = pen_take(&pen, !spills   ? widths.name
+                                     : finding ? widths.name + widths.module
+                                               : pen_room(&pen));
+    pen_name(&name, pen_room(&name),
              function->in_kernel                ? ROLE_KERNEL
              : function->kind != FUNCTION_NAMED ? ROLE_DIM
              : share >= 0.05                    ? ROLE_STRONG
@@ -189,9 +199,7 @@ static void draw_row(struct screen *screen, const struct view *view, const struc
     pen_skip(&pen, 2);
     struct pen module = pen_take(&pen, spills ? 0 : widths.module);
     pen_left(&module, widths.module - 2, ROLE_DIM, function->module);
-    const struct finding *finding = main_finding(entry);
-    if (finding && (share >= 0.01 ||
-                    (finding->verdict != VERDICT_UNSURE && finding->verdict != VERDICT_KERNEL)))
+    if (finding)
         draw_why(pen, finding);
 }
 
@@ -200,8 +208,7 @@ static void draw_pane_title(const struct screen *screen, const struct view *view
     (void)view;
     const struct function_row *row = screen_item(screen);
     pen_write(pen, ROLE_DIM, " ");
-    pen_name(pen, MIN(string_width(row->function->name), pen_room(pen) - 2), ROLE_DIM,
-             row->function->name);
+    pen_name(pen, pen_room(pen) - 2, ROLE_DIM, row->function->name);
     if (string_width(row->function->module) + 4 <= pen_room(pen))
         draw_heading_part(pen, ROLE_DIM, row->function->module);
     pen_write(pen, ROLE_DIM, " ");

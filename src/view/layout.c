@@ -43,16 +43,24 @@ static void draw_prompt(const struct view *view, struct pen pen)
 {
     const struct screen *screen = view_top(view);
     const char *line = view->prompt == PROMPT_SAVE ? view->save_path : screen->query;
-    pen_write(&pen, ROLE_KEY,
-              view->prompt == PROMPT_SAVE ? "Save a recording as: "
-              : screen->type->search      ? "Search: "
-                                          : "Filter: ");
+    bool replacing = view->prompt == PROMPT_SAVE && view->replacing;
+    pen_write(&pen, replacing ? ROLE_ERROR : ROLE_KEY,
+              replacing                     ? "It exists. Replace: "
+              : view->prompt == PROMPT_SAVE ? "Save a recording as: "
+              : screen->type->search        ? "Search: "
+                                            : "Filter: ");
     pen.hidden = string_width(line) + 1 - pen_room(&pen);
     pen_write(&pen, ROLE_STRONG, line);
     pen_write(&pen, ROLE_KEY, "▏");
     const char *hint = "Enter accepts, Esc cancels ";
     if (pen_room(&pen) > string_width(hint))
         pen_right(&pen, pen_room(&pen), ROLE_DIM, hint);
+}
+
+static bool needs_target(enum action action)
+{
+    return action == ACTION_PAUSE || action == ACTION_ZERO || action == ACTION_STACKS ||
+           action == ACTION_COMPARE || action == ACTION_DROP_BASELINE;
 }
 
 // The help and the way out always have their place.
@@ -75,7 +83,8 @@ static void draw_key_bar(struct view *view, struct pen pen)
     enum action way_out = view->screens.count > 1 ? ACTION_BACK : ACTION_CLOSE;
     int kept = button_width(ACTION_HELP) + button_width(way_out) - 2;
     for (const enum action *action = type->bar; action < type->bar + COUNT_OF(type->bar); action++)
-        if (*action && button_width(*action) + kept <= pen_room(&pen))
+        if (*action && (view_is_live(view) || !needs_target(*action)) &&
+            button_width(*action) + kept <= pen_room(&pen))
             draw_button(view, &pen, *action,
                         *action == ACTION_INVERT && inverted ? "Callees" : NULL);
     draw_button(view, &pen, ACTION_HELP, NULL);
@@ -131,6 +140,7 @@ static void draw_pane(struct view *view, struct screen *screen, struct area *are
                                      (int)prose.lines.count > height ? " W shows more " : "");
         if (screen->type->draw_pane_title && screen_row(screen))
             screen->type->draw_pane_title(screen, view, &title);
+        prose_shorten(&prose, (size_t)height);
         prose_draw(&prose, &view->canvas, inset(pane));
     }
     prose_deinit(&prose);

@@ -204,27 +204,55 @@ static void drop_template_arguments(const char *name, struct text *shorter)
     }
 }
 
-void pen_name(struct pen *pen, int width, enum role role, const char *name)
+const char *name_without_scope(const char *name)
 {
-    struct pen column = pen_take(pen, width);
-    width = pen_room(&column);
-    if (string_width(name) <= width) {
-        pen_write(&column, role, name);
+    int depth = 0;
+    for (const char *at = name; *at && !text_starts_with(at, "operator"); at++) {
+        depth += (strchr("<({[", *at) != NULL) - (strchr(">)}]", *at) != NULL);
+        if (depth == 0 && text_starts_with(at, "::") && at[2])
+            return at + 2;
+    }
+    return NULL;
+}
+
+static void write_shortened(struct pen *pen, enum role role, const char *name)
+{
+    int width = pen_room(pen);
+    const char *rest = name, *inner = name_without_scope(name);
+    while (string_width(rest) + (rest != name) > width && inner && name_without_scope(inner)) {
+        rest = inner;
+        inner = name_without_scope(rest);
+    }
+    if (string_width(rest) + (rest != name) <= width) {
+        pen_write(pen, role, rest != name ? "…" : "");
+    } else if (inner && string_width(inner) + 3 < width) {
+        pen_write(pen, role, "…");
+        pen->hidden = string_width(rest) - pen_room(pen);
+    } else if (inner) {
+        write_shortened(pen, role, inner);
         return;
-    }
-    struct text shorter = {0};
-    drop_template_arguments(name ? name : "", &shorter);
-    const char *rest = text_string(&shorter);
-    int excess = string_width(rest) - width;
-    if (excess > 0 && width >= 12) {
+    } else if (width >= 12) {
         size_t head = string_fit(rest, width / 3);
-        pen_write_bytes(&column, role, rest, head);
-        pen_write(&column, role, "…");
+        pen_write_bytes(pen, role, rest, head);
+        pen_write(pen, role, "…");
         rest += head;
-        column.hidden = excess + 1;
+        pen->hidden = string_width(rest) - pen_room(pen);
     }
-    pen_write(&column, role, rest);
-    text_deinit(&shorter);
+    pen_write(pen, role, rest);
+}
+
+void pen_name(struct pen *pen, int most, enum role role, const char *name)
+{
+    struct pen column = pen_take(pen, most);
+    if (string_width(name) <= pen_room(&column)) {
+        pen_write(&column, role, name);
+    } else {
+        struct text shorter = {0};
+        drop_template_arguments(name, &shorter);
+        write_shortened(&column, role, text_string(&shorter));
+        text_deinit(&shorter);
+    }
+    pen->column = column.column;
 }
 
 void pen_repeat(struct pen *pen, int count, enum role role, const char *character)

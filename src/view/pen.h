@@ -27,10 +27,11 @@ void pen_skip(struct pen *pen, int width);
 void pen_write(struct pen *pen, enum role role, const char *string);
 void pen_write_bytes(struct pen *pen, enum role role, const char *bytes, size_t size);
 void pen_format(struct pen *pen, enum role role, const char *format, ...) PRINTF_LIKE(3, 4);
-// These three fill a column of the given width. A name that is too long keeps its end.
+// These two fill a column of the given width.
 void pen_left(struct pen *pen, int width, enum role role, const char *string);
 void pen_right(struct pen *pen, int width, enum role role, const char *string);
-void pen_name(struct pen *pen, int width, enum role role, const char *name);
+// A name wider than `most` loses its template arguments, then its scopes, then its middle.
+void pen_name(struct pen *pen, int most, enum role role, const char *name);
 void pen_repeat(struct pen *pen, int count, enum role role, const char *character);
 // A horizontal bar that fills `share` of the width.
 void pen_bar(struct pen *pen, int width, enum role role, double share);
@@ -39,6 +40,8 @@ void pen_bar(struct pen *pen, int width, enum role role, double share);
 void pen_set_backdrop(struct pen pen, enum role backdrop);
 void pen_mark_matches(struct pen pen, const char *wanted);
 
+// "b::c" for "a<x::y>::b::c", or NULL if the name has no scope.
+const char *name_without_scope(const char *name);
 int string_width(const char *string);
 // The length in bytes of the longest start of `string` that fits.
 size_t string_fit(const char *string, int width);

@@ -37,6 +37,24 @@ void prose_format(struct prose *prose, enum role role, const char *format, ...)
     prose_add(prose, role, paragraph);
 }
 
+static void drop_lines(struct prose *prose, size_t most, enum role role)
+{
+    struct prose_line *lines = prose->lines.items;
+    for (size_t i = prose->lines.count; i-- > 1 && prose->lines.count > most;) {
+        if (lines[i].role != role)
+            continue;
+        memmove(lines + i, lines + i + 1, (--prose->lines.count - i) * sizeof *lines);
+        if (lines[i - 1].role == role)
+            lines[i - 1].text = arena_format(&prose->arena, "%s…", lines[i - 1].text);
+    }
+}
+
+void prose_shorten(struct prose *prose, size_t most)
+{
+    drop_lines(prose, most, ROLE_DIM);
+    drop_lines(prose, most, ROLE_TEXT);
+}
+
 void prose_draw(const struct prose *prose, struct canvas *canvas, struct area area)
 {
     for (int row = 0; row < MIN(area.height, (int)prose->lines.count); row++) {

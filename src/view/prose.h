@@ -18,5 +18,7 @@ struct prose {
 // NULL adds nothing, and "" an empty line unless there is one.
 void prose_add(struct prose *prose, enum role role, const char *paragraph);
 void prose_format(struct prose *prose, enum role role, const char *format, ...) PRINTF_LIKE(3, 4);
+// Dim lines go first and then plain ones, so that causes, advice and warnings stay.
+void prose_shorten(struct prose *prose, size_t most);
 void prose_draw(const struct prose *prose, struct canvas *canvas, struct area area);
 void prose_deinit(struct prose *prose);

@@ -98,8 +98,10 @@ struct view {
         uint64_t function;     // Whose callers were asked for
     } tree;
 
+    VECTOR(struct input) held; // Typed ahead of the list of events
     enum prompt prompt;
     char save_path[1024];
+    bool replacing;      // The prompt says that the file exists
     struct text message; // Shown until the next key
     bool message_failed;
     uint64_t notice_number;

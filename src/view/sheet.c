@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-enum { LONGEST_DRAWN_JUMP = 120, DEEPEST_INLINING = 64 };
+enum { LONGEST_DRAWN_JUMP = 120, DEEPEST_INLINING = 64, LEAST_ROOM_FOR_JUMPS = 20 };
 enum { ROOMY = 80 }; // With less room, source keeps half of its indentation
 static const double LEAST_MARKED_SHARE = 0.02;
 
@@ -297,7 +297,10 @@ void sheet_init(struct sheet *sheet, const struct annotation *annotation,
     };
     for (size_t i = 0; i < count; i++) {
         uint64_t beneath = annotation->instructions[i].beneath.weight;
-        sheet->has_beneath |= beneath > 0;
+        // An interrupt puts a little time beneath any instruction.
+        bool leaves = annotation->facts.listing->instructions[i].flow != FLOW_NEXT &&
+                      sheet_jump_target(sheet, (uint32_t)i) == NO_INDEX;
+        sheet->has_beneath |= beneath > (leaves ? 0 : annotation->self[0].weight / 50);
         sheet->calls_dominate |= beneath / 10 > annotation->self[0].weight;
     }
     mark_findings(sheet);
@@ -306,7 +309,7 @@ void sheet_init(struct sheet *sheet, const struct annotation *annotation,
     else
         lay_out_instructions(sheet);
     sheet_add_note_lines(sheet);
-    if (sheet->mode != MODE_SOURCE)
+    if (sheet->mode != MODE_SOURCE && options.room >= LEAST_ROOM_FOR_JUMPS)
         route_jumps(sheet);
 }
 

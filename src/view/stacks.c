@@ -149,7 +149,7 @@ void stacks_draw_pane_title(const struct screen *screen, const struct view *view
     (void)view;
     const char *name = stacks_name(screen_item(screen));
     pen_write(pen, ROLE_DIM, " ");
-    pen_name(pen, MIN(string_width(name), pen_room(pen) - 2), ROLE_STRONG, name);
+    pen_name(pen, pen_room(pen) - 2, ROLE_STRONG, name);
     pen_write(pen, ROLE_DIM, " ");
 }
 

@@ -1,7 +1,7 @@
 // The call tree, as rows that fold.
 #include "stacks.h"
 
-enum { FIRST_CALLERS = 4 };
+enum { FIRST_CALLERS = 3 };
 
 struct tree_view {
     struct stack_screen stacks;
@@ -33,7 +33,8 @@ static void reveal_callers(struct tree_view *tree, uint64_t function_key)
         start = stacks_next_sibling(calls, start);
     start = start == NO_INDEX ? hottest : start;
     uint32_t node = start;
-    for (int level = 0; level < FIRST_CALLERS && node != NO_INDEX; level++) {
+    for (int level = 0; level < FIRST_CALLERS && node != NO_INDEX;) {
+        level += calls->nodes[node].kind != NODE_INLINED;
         map_insert(&tree->unfolded, calls->nodes[node].key, NULL);
         node = stacks_first_child(calls, node);
     }
@@ -91,8 +92,9 @@ static void draw_columns(struct screen *screen, const struct view *view, struct 
     pen_right(&pen, AMOUNT_WIDTH, ROLE_DIM, "total");
     pen_right(&pen, AMOUNT_WIDTH, ROLE_DIM, "self");
     pen_write(&pen, ROLE_DIM,
-              view->tree.direction == TREE_TOP_DOWN ? "    function, then what it calls"
-                                                    : "    function, then what calls it");
+              view->tree.direction == TREE_TOP_DOWN
+                  ? "    function and its call site, then what it calls"
+                  : "    function, then what calls it");
 }
 
 // Deep stacks slide left, so that names keep half of the room.
@@ -124,7 +126,7 @@ static void draw_row(struct screen *screen, const struct view *view, const struc
              : is_unfolded(tree, row->index)                               ? "▾"
                                                                            : "▸");
     const char *name = stacks_name(node);
-    pen_name(&pen, MIN(string_width(name), pen_room(&pen)),
+    pen_name(&pen, pen_room(&pen),
              !node->function             ? ROLE_WARNING
              : node->function->in_kernel ? ROLE_KERNEL
                                          : ROLE_TEXT,

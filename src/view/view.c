@@ -118,6 +118,7 @@ void view_destroy(struct view *view)
     VECTOR_DEINIT(&view->screens);
     VECTOR_DEINIT(&view->buttons);
     VECTOR_DEINIT(&view->requests);
+    VECTOR_DEINIT(&view->held);
     text_deinit(&view->message);
     text_deinit(&view->edit_path);
     shared_release(view->state);
@@ -154,6 +155,11 @@ void view_show_state(struct view *view, const struct state *state)
     view->notice_number = state->notice.number;
     refresh(view);
     shared_release(old);
+    __typeof__(view->held) held = view->held;
+    view->held = (__typeof__(held)){0};
+    for (size_t i = 0; i < held.count; i++)
+        view_handle(view, held.items[i]);
+    VECTOR_DEINIT(&held);
 }
 
 void view_show_processes(struct view *view, struct process_list processes)
@@ -233,6 +239,7 @@ static bool edit_query(struct view *view, uint32_t key)
 static bool answer_prompt(struct view *view, uint32_t key)
 {
     enum prompt prompt = view->prompt;
+    view->replacing &= key == INPUT_ENTER;
     if (prompt == PROMPT_SAVE ? edit_line(view->save_path, sizeof view->save_path, key)
                               : edit_query(view, key))
         return true;
@@ -273,8 +280,19 @@ static void click(struct view *view, struct input input)
         perform(view, ACTION_OPEN);
 }
 
+static bool must_wait(const struct view *view, uint32_t key)
+{
+    return view->held.count ||
+           (view_top(view)->type == &event_screen && !view->state->event_choices &&
+            (key == INPUT_ENTER || key == INPUT_TAB));
+}
+
 void view_handle(struct view *view, struct input input)
 {
+    if (must_wait(view, input.key)) {
+        VECTOR_PUSH(&view->held, input);
+        return;
+    }
     text_clear(&view->message);
     bool taken = view->prompt
                      ? answer_prompt(view, input.key)
@@ -302,6 +320,15 @@ bool view_take_request(struct view *view, struct request *request)
     memmove(view->requests.items, view->requests.items + 1,
             --view->requests.count * sizeof *request);
     return true;
+}
+
+bool view_confirm_replace(struct view *view)
+{
+    if (view->replacing)
+        return true;
+    view->replacing = true;
+    view->prompt = PROMPT_SAVE;
+    return false;
 }
 
 bool view_take_edit(struct view *view, const char **path, uint32_t *line)

@@ -100,12 +100,12 @@ def picture(capture, columns, paper="#16181d", ink="#d8dadf"):
 
 
 def main():
-    columns = 96
+    columns = 97
     with tempfile.TemporaryDirectory() as folder:
-        terminal = Terminal(folder, columns, 24, os.environ)
+        terminal = Terminal(folder, columns, 27, os.environ)
         try:
             terminal.run("env", "TERM=tmux-256color", WHYSTALL, "demo", "--theme", "dark")
-            terminal.expect("0:10")
+            terminal.wait_until(lambda screen: re.search(r"\d\d\.\dk samples", screen))
             terminal.press("/", "sum_columns", "Enter", "Enter")
             terminal.expect("slow load", "waits for", "sum += ")
             print(picture(terminal.tmux("capture-pane", "-p", "-e", "-N"), columns))

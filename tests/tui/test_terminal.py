@@ -49,7 +49,7 @@ class Terminals(LiveCase):
         self.assertEqual(self.colors(terminal), set())
 
     def test_follows_a_light_background(self):
-        light_cursor, dark_cursor = "48;5;153", "48;5;238"
+        light_cursor, dark_cursor = "48;5;153", "48;5;237"
         terminal = self.watch(variables=["TERM=xterm-256color", "COLORFGBG=0;15"])
         self.assertIn(light_cursor, self.colors(terminal))
         terminal.type("\x1b]11;rgb:0000/0000/0000\x07")

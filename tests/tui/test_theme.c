@@ -111,7 +111,7 @@ TEST(picks_the_default_from_the_environment)
 TEST(makes_do_with_eight_colours)
 {
     struct theme theme = theme_built_in("dark");
-    assert_style(style_resolve(&theme, ROLE_CULPRIT, ROLE_CURSOR, 256), 203, 238, STYLE_BOLD);
+    assert_style(style_resolve(&theme, ROLE_CULPRIT, ROLE_CURSOR, 256), 203, 237, STYLE_BOLD);
     assert_style(style_resolve(&theme, ROLE_CULPRIT, ROLE_TEXT, 8), 1, COLOR_DEFAULT, STYLE_BOLD);
     assert_style(style_resolve(&theme, ROLE_DIM, ROLE_TEXT, 8), COLOR_DEFAULT, COLOR_DEFAULT, 0);
     assert_style(style_resolve(&theme, ROLE_CULPRIT, ROLE_CURSOR, 8), COLOR_DEFAULT, COLOR_DEFAULT,

@@ -103,6 +103,7 @@ static const struct comparison *make_comparison(struct state *state, const struc
     return COPY(arena, &(struct comparison){
                            .before = state->summary,
                            .after = state->summary,
+                           .same_work = stage->same_work,
                            .whole = {samples(2000), samples(1000), 100, 100, true},
                            .functions = arena_copy(arena, functions, 3, sizeof *functions),
                            .findings = COPY(

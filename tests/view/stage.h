@@ -26,7 +26,7 @@ struct stage {
     struct function_debug debug;
     struct source_file files[2];
     struct source_line lines[12];
-    bool debug_ready, comparing;
+    bool debug_ready, comparing, same_work;
 
     struct request request; // The latest that is not a selection
     size_t request_count;

@@ -181,6 +181,7 @@ struct stage *stage_create(int width, int height)
         .whole = {SAMPLES(1000), SAMPLES(540)},
         .event_totals = {SAMPLES(1000)},
         .timer = SAMPLES(1000),
+        .with_stacks = SAMPLES(1000),
         .threads = arena_copy(&stage->arena, threads, 3, sizeof *threads),
         .types = type_rows,
         .function_count = 3,

@@ -25,7 +25,7 @@ TEST(opens_at_the_slow_load)
                "                │     20 ││   if (header & 1)\n"
                "   90.0%        └─▶ 132d ││     test   $0x1,%dl         waits for %rdx\n"
                "                    1330 ││╭─   je     0x1337\n"
-               "                       5 │││  return record_mark(object); ↳ note, notes.h\n"
+               "                       5 │││  return record_mark(object); ↳ note, at line 21\n"
                "                    1332 │││    call   0x1400 <record_mark>   may use it\n"
                "    3.0%   3.0%       15 │││  for (long i = 0; i < count; i++) {\n"
                "           3.0%     1337 │╰┴▸   add    $0x8,%rdi\n"
@@ -222,6 +222,28 @@ TEST(says_what_is_missing_or_edited)
     stage_destroy(stage);
 }
 
+TEST(keeps_the_answer_on_a_small_screen)
+{
+    struct stage *stage = open_hottest(stage_create(50, 15));
+    stage_type(stage, "s");
+    assert_screen(stage, " indexer (4121) │ cycles → cpu-clock │ 1k samples\n"
+                         " count_marked · 60.0% of all · graph.c · indexer\n"
+                         "  blamed            source only\n"
+                         "                17      if (!object) // Freed\n"
+                         "                18        continue;\n"
+                         "▌  90.0% ┌─●    19      uintptr_t header = object…\n"
+                         "         │              ▲ slow load: object.header\n"
+                         "         └─▶    20      if (header & 1)\n"
+                         "                             ▲ waits for line 19\n"
+                         "─ graph.c:19 ────────────────────── W shows more ─\n"
+                         " Likely a cache miss to DRAM (estimated from\n"
+                         " timer samples; high confidence).\n"
+                         " Reads object.header at scattered heap addresses…\n"
+                         " Try: prefetch it, or visit in address order.\n"
+                         " s Source  Tab Next hot  e Event  ? Help  Esc Back\n");
+    stage_destroy(stage);
+}
+
 TEST(asks_for_the_editor_at_the_line)
 {
     struct stage *stage = open_hottest(stage_create(80, 24));
@@ -310,6 +332,7 @@ int main(void)
         cmocka_unit_test(keeps_the_cursor_when_source_arrives_or_the_event_changes),
         cmocka_unit_test(shows_the_time_beneath_a_call_on_its_lines),
         cmocka_unit_test(says_what_is_missing_or_edited),
+        cmocka_unit_test(keeps_the_answer_on_a_small_screen),
         cmocka_unit_test(asks_for_the_editor_at_the_line),
         cmocka_unit_test(keeps_awkward_source_in_its_columns),
         cmocka_unit_test(moves_about_a_huge_function),

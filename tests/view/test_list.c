@@ -51,6 +51,9 @@ TEST(shows_totals_and_a_column_for_each_event)
     stage_type(stage, "O");
     assert_cursor_on(stage, "count_marked");
     assert_shown(stage, "by l1_miss");
+    stage->summary.with_stacks.samples /= 2;
+    stage_publish(stage);
+    assert_shown(stage, "total is estimated");
     stage_destroy(stage);
 }
 
@@ -211,10 +214,27 @@ TEST(shortens_a_long_name_and_shows_it_whole_on_request)
     stage->functions[0].name = stage->functions[0].full_name = name.bytes;
     stage_publish(stage);
     assert_cursor_on(stage, "table<…>::find");
+    assert_shown(stage, "─ table<…>::find · indexer ─");
     stage_type(stage, "WG");
     assert_shown(stage, "last_argument>::find");
     stage_destroy(stage);
     text_deinit(&name);
+}
+
+TEST(keeps_the_telling_part_of_a_name)
+{
+    static const char *const cases[][2] = {
+        {"outer::detail::hash_table<a::b>::operator<<", "  …hash_table<…>::operator<<  "},
+        {"outer::a_class_with_a_very_long_name::run", "  …with_a_very_long_name::run  "},
+        {"outer::a_long_name_with_no_more_scopes_to_drop", "  a_long_na…re_scopes_to_drop  "},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        struct stage *stage = stage_create(79, 24);
+        stage->functions[0].name = cases[i][0];
+        stage_publish(stage);
+        assert_cursor_on(stage, cases[i][1]);
+        stage_destroy(stage);
+    }
 }
 
 TEST(picks_events)
@@ -251,6 +271,22 @@ TEST(picks_events)
     assert_string_equal(stage->request.text, "cycles,page-faults");
     stage_type(stage, "ecpu/event=0xd1,umask=8/\r");
     assert_string_equal(stage->request.text, "cpu/event=0xd1,umask=8/");
+    stage_destroy(stage);
+}
+
+TEST(holds_keys_until_the_events_are_listed)
+{
+    struct stage *stage = stage_create(80, 24);
+    struct state listed = stage->state;
+    stage->state = (struct state){0};
+    stage_publish(stage);
+    stage_type(stage, "el1\rj");
+    assert_int_equal(stage->request_count, 0);
+    stage->state = listed;
+    stage_publish(stage);
+    stage_type(stage, "t");
+    assert_string_equal(stage->request.text, "l1_miss");
+    assert_cursor_on(stage, "mix");
     stage_destroy(stage);
 }
 
@@ -352,7 +388,9 @@ int main(void)
         cmocka_unit_test(asks_the_engine_to_steer_sampling),
         cmocka_unit_test(says_what_limits_the_data),
         cmocka_unit_test(shortens_a_long_name_and_shows_it_whole_on_request),
+        cmocka_unit_test(keeps_the_telling_part_of_a_name),
         cmocka_unit_test(picks_events),
+        cmocka_unit_test(holds_keys_until_the_events_are_listed),
         cmocka_unit_test(picks_a_process),
         cmocka_unit_test(follows_the_mouse),
         cmocka_unit_test(lists_every_key_once_in_the_help),

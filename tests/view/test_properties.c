@@ -59,6 +59,7 @@ static void change_state(struct stage *stage, uint64_t *seed)
     stage->counts[7].beneath.weight = below(seed, 2) ? 0 : UINT32_MAX;
     stage->debug_ready = below(seed, 4);
     stage->comparing = below(seed, 2);
+    stage->same_work = below(seed, 2);
     stage_publish(stage);
 }
 

@@ -32,7 +32,7 @@ TEST(walks_the_call_tree)
     assert_screen(
         stage, " indexer (4121) │ 2 threads │ cycles → cpu-clock │ 1999 Hz │ stacks │ 1k samples\n"
                " Call tree · top-down · of the 1k samples with stacks\n"
-               "   total   self    function, then what it calls\n"
+               "   total   self    function and its call site, then what it calls\n"
                "   95.0%         ▾ main\n"
                "   70.0%  60.0%    ▾ count_marked  main.c:9\n"
                "   10.0%             ▾ note (inlined)  graph.c:21\n"
@@ -218,10 +218,11 @@ TEST(compares_with_a_baseline)
 TEST(starts_on_a_comparison_that_is_there_from_the_first)
 {
     struct stage *stage = stage_create(80, 24);
-    stage->comparing = true;
+    stage->comparing = stage->same_work = true;
     stage->run.status = TARGET_RECORDED;
     stage_publish(stage);
-    assert_shown(stage, "Before and after");
+    assert_shown(stage, "Before and after · 1 s → 500 ms: -50% ·");
+    assert_shown(stage, "-65%     850 ms   300 ms  count_marked");
     stage_type(stage, "\r");
     assert_cursor_on(stage, "slow load");
     stage_type(stage, "qq");
