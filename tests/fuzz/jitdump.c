@@ -20,12 +20,16 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
     cursor_bytes(&dump, header.size);
     struct jit_loads loads = {.budget_bytes = JIT_BUDGET_BYTES};
     struct arena arena = {0};
+    struct cursor lines = {0};
     for (struct jitdump_record record; jitdump_next(&dump, &record);) {
         if (record.type == JITDUMP_LINES) {
+            lines = record.body;
             read_lines(record.body, header.line_shift, &arena);
         } else if (record.type == JITDUMP_LOAD && record.symbol.name_length) {
             require(record.body.left == record.symbol.size);
             touch(record.body.at, record.body.left);
+            read_lines(jitdump_repair_v8_lines(lines, &record.symbol, &arena), 0, &arena);
+            lines = (struct cursor){0};
             load_symbol(&loads, &record.symbol, &arena);
         } else if (record.type == JITDUMP_MOVE) {
             struct jit_load *old = jit_loads_named(&loads, record.old_address, 1);

@@ -1,14 +1,17 @@
 """The perf.data reader, on made-up files, on public ones, and on what perf records here."""
 
 import csv
+import platform
+import re
 import subprocess
 import unittest
 from collections import defaultdict
 
 from store import perf_file as pf
-from support.harness import ROOT, Case, tool, words
+from support.harness import ROOT, TESTS, Case, tool, words
 
 PUBLIC = ROOT.parent / "shared/perf-data"
+ORDERS = TESTS / "store/programs/orders.c"
 FORMS = (pf.file_form, pf.pipe_form)
 CYCLES = [pf.Event(1, "cycles")]
 OTHER, TIME, CYCLES_KIND, L1_MISS, LLC_MISS, MEMORY_ACCESS = "0", "1", "2", "4", "6", "10"
@@ -127,6 +130,28 @@ class MadeUp(Reading):
             lines = self.read(pf.file_form([pf.Event(1), pf.Event(2, flags=flags)], data))
             self.assertEqual(lines["mapping"], [["/a", build_id]])
 
+    @unittest.skipUnless(platform.machine() == "x86_64", "finds an x86 instruction")
+    def test_what_hardware_measured_reaches_the_finding(self):
+        self.need("objdump")
+        program = self.build(ORDERS, "-no-pie")
+        code = subprocess.check_output(["objdump", "--disassemble=total_price", program], text=True)
+        load = int(re.search(r"(\w+):.*mov +\(%(\w+)\),%\2", code)[1], 16)
+        process, from_dram = pf.halves(pf.PID, pf.PID), 2 | (2 | 0x80) << 5
+        data = pf.sideband(1, process + pf.words(0x400000, 0x4000, 0) + pf.padded(str(program)))
+        for time in range(1, 301):
+            address = 0x7f0000000000 + time * 2654435761 % (1 << 22) * 64
+            data += pf.record(9, pf.words(1, load) + process
+                              + pf.words(time, address, 1000, 310, from_dram), misc=2 | pf.EXACT)
+        event = pf.Event(1, "cpu/mem-loads,ldlat=30/P", pf.RAW, 0x1cd, flags=2 * pf.PRECISE,
+                         fields=pf.USUAL_FIELDS | pf.ADDRESS | pf.WEIGHT | pf.DATA_SOURCE)
+        (self.folder / "perf.data").write_bytes(
+            pf.file_form([event], data, {pf.ARCHITECTURE: pf.string("x86_64")}))
+        finding = self.report("perf.data")["findings"][0]
+        self.assertEqual([finding[key] for key
+                          in ("verdict", "level", "measured", "latency_cycles")],
+                         ["load-miss", "DRAM", True, 310])
+        self.assertEqual(finding["culprit"]["address"], hex(load))
+
     def test_losses_count_once(self):
         data = pf.sideband(2, pf.words(1, 30)) + pf.sideband(13, pf.words(32))
         for read_format, lost in ((0, "62"), (pf.READ_LOST, "32")):
@@ -185,10 +210,12 @@ class Public(Reading):
     def test_sources_and_latencies_equal_perfs(self):
         self.need("perf")
         path = PUBLIC / "perf.data.weight_struct"
-        theirs = [[line[0], line[1], line[-2]]
+        levels = {"LFB/MAB": "0", "L1": "1", "L2": "2", "L3": "3"}
+        theirs = [[line[0], line[1], line[-2], levels[line[4]]]
                   for line in self.script(path, "addr,data_src,weight,ip")]
         self.assertEqual(len(theirs), 14)
-        self.assertEqual([sample[4:7] for sample in self.read_path(path)["sample"]], theirs)
+        self.assertEqual([[*sample[4:7], sample[9]] for sample in self.read_path(path)["sample"]],
+                         theirs)
 
 
 class Fresh(Reading):
@@ -203,14 +230,15 @@ class Fresh(Reading):
         self.need("perf")
         (self.folder / "spinner.c").write_text(self.SPINNER)
         self.program = self.build(self.folder / "spinner.c")
+        self.arguments = []
 
     def record(self, *options):
         path = self.folder / "perf.data"
         result = self.perf("record", "--no-bpf-event", "-e", "cpu-clock:u", "-o", path, *options,
-                           self.program)
+                           self.program, *self.arguments)
         if result.returncode:
             self.skipTest(f"perf cannot record here: {result.stderr.decode()[:200]}")
-        if result.stdout:
+        if "-" in options:
             path.write_bytes(result.stdout)
         return path
 
@@ -226,6 +254,14 @@ class Fresh(Reading):
                 self.assertEqual(self.totals(self.read_path(path)), theirs)
                 self.assertEqual(self.reported_totals(path), theirs)
                 self.assertEqual(self.report(path)["functions"][0]["name"], "spin")
+
+    def test_it_gets_the_load_flag(self):
+        self.program = self.build(ORDERS)
+        self.arguments = [150]
+        finding = next(finding for finding in self.report(self.record("-N"))["findings"]
+                       if finding["function"] == "total_price")
+        self.assertIn(finding["verdict"], ("load", "load-miss", "load-chain"))
+        self.assertIn(finding["field"], ("order.next", "order.price"))
 
     def test_a_deleted_program_is_found_in_perfs_cache(self):
         path = self.record()

@@ -10,10 +10,10 @@ static void print_record(void *context, const struct record *record)
     if (record->type == RECORD_SAMPLE) {
         const struct sample *sample = &record->sample;
         printf("sample\t%d\t%" PRIu64 "\t%" PRIu64 "\t%" PRIx64 "\t%" PRIx64 "\t%" PRIx64
-               "\t%u\t%zu\t%zu\n",
+               "\t%u\t%zu\t%zu\t%d\n",
                sample->stream, record->time, sample->period, sample->ip, sample->measured.address,
                sample->measured.data_source, sample->measured.latency_cycles,
-               sample->call_chain_length, sample->stack_size);
+               sample->call_chain_length, sample->stack_size, sample->measured.level);
     } else if (record->type == RECORD_MAPPING) {
         printf("mapping\t%s\t", record->mapping.path);
         for (size_t i = 0; i < record->mapping.build_id.size; i++)
