@@ -5,7 +5,7 @@
 #include "whystall/vector.h"
 
 enum { DEEPEST_INDENT = 24, WIDEST_FILE = 24, MOST_ROWS = 60 };
-static const double SMALLEST_PERCENT = 1, SMALLEST_PERCENT_OF_ALL = 0.1;
+static const double SMALLEST_PERCENT = 1, SMALLEST_PERCENT_OF_ALL = 0.1, TRUNK_PERCENT = 90;
 
 struct visit {
     uint32_t node;
@@ -41,11 +41,14 @@ static void print_node(struct page *page, const struct summary *summary,
     arena_deinit(&arena);
 }
 
+// The trunk does not count: no choice would shorten it.
 static size_t count_shown(const struct call_tree *tree, struct count whole, double least)
 {
     size_t count = 0;
-    for (size_t i = 1; i < tree->node_count; i++)
-        count += percent_of_whole(tree->nodes[i].total, whole) >= least;
+    for (size_t i = 1; i < tree->node_count; i++) {
+        double percent = percent_of_whole(tree->nodes[i].total, whole);
+        count += percent >= least && percent < TRUNK_PERCENT;
+    }
     return count;
 }
 
