@@ -28,6 +28,12 @@ static void limit_confidence(struct suspect *suspect, enum confidence most)
     suspect->confidence = MIN(suspect->confidence, most);
 }
 
+// In nanoseconds for each execution, or 0 if that is unknown.
+static double wait_of(const struct suspect *suspect)
+{
+    return suspect->pace.in_loop * suspect->loop_share;
+}
+
 static bool stands_out(const struct suspect *suspect, struct prominence prominence)
 {
     return prominence.times_even >= 2.5 || suspect->loop_share >= 0.6;
@@ -52,7 +58,7 @@ static bool starts_scattered_runs(const struct inquiry *inquiry, const struct su
                                   struct prominence prominence)
 {
     const struct footprint *footprint = &suspect->addresses.footprint;
-    if (suspect->level <= LEVEL_L1 || suspect->ns_per_execution > 0 || footprint->one_way > 0.65 ||
+    if (suspect->level <= LEVEL_L1 || suspect->pace.nanoseconds > 0 || footprint->one_way > 0.65 ||
         code_at(&inquiry->code, suspect->leader)->cost != COST_CHEAP)
         return false;
     if (suspect->cycle.pattern == PATTERN_FIXED)
@@ -142,13 +148,20 @@ static void judge_hit(const struct inquiry *inquiry, struct suspect *suspect,
                     address_is_loaded(&inquiry->code, suspect->leader));
     suspect->verdict = VERDICT_LOAD_CHAIN;
     suspect->dismissed = !loads || !chained;
+    if (wait_of(suspect) >= LONGER_THAN_ANY_HIT && !suspect->addresses.measured_levels) {
+        suspect->verdict = loads ? VERDICT_LOAD : VERDICT_UNSURE;
+        suspect->level = LEVEL_UNKNOWN;
+        suspect->remark = REMARK_EVICTED;
+        suspect->dismissed = !stands_out(suspect, prominence);
+        limit_confidence(suspect, CONFIDENCE_MEDIUM);
+    }
 }
 
 // With no addresses to go by, the wait may still be longer than a cache could make it.
 static void judge_without_level(const struct inquiry *inquiry, struct suspect *suspect,
                                 struct prominence prominence)
 {
-    double wait = suspect->ns_per_execution * suspect->loop_share;
+    double wait = wait_of(suspect);
     suspect->dismissed = !stands_out(suspect, prominence) || prominence.samples < 4;
     limit_confidence(suspect, suspect->exact || suspect->loop_share >= 0.5 ? CONFIDENCE_MEDIUM
                                                                            : CONFIDENCE_LOW);
@@ -199,6 +212,11 @@ void judge_access(const struct inquiry *inquiry, struct suspect *suspect,
     if (!measured && (suspect->cycle.line_is_warm || stays))
         suspect->level = LEVEL_L1;
 
+    if (!measured && suspect->level == LEVEL_L2 && wait_of(suspect) >= LONGER_THAN_ANY_CACHE) {
+        suspect->level = LEVEL_DRAM;
+        suspect->remark = REMARK_EVICTED;
+        limit_confidence(suspect, CONFIDENCE_MEDIUM);
+    }
     if (suspect->level == LEVEL_L1) {
         judge_hit(inquiry, suspect, prominence);
     } else if (suspect->level == LEVEL_UNKNOWN) {

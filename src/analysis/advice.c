@@ -11,6 +11,8 @@ static const char *advice_for_miss(const struct wording *wording)
         return "pad each row or object by one cache line, so that its size is no power of two";
     if (wording->inquiry->input->event->kind == EVENT_DTLB_MISS)
         return "put the data in huge pages, with madvise(MADV_HUGEPAGE)";
+    if (wording->suspect->remark == REMARK_EVICTED)
+        return "do all the work on this data together, before other work pushes it out";
     if (finding->pattern == PATTERN_STRIDED)
         return finding->field && llabs(finding->stride) < 1024
                    ? "move this member to an array of its own, so that a cache line holds many"

@@ -169,7 +169,7 @@ static void study_turns(struct inquiry *inquiry, struct suspect *suspect,
     if (!heaviest)
         return;
     suspect->cycle = study_cycle(inquiry, suspect->leader, heaviest);
-    suspect->ns_per_execution = time_per_execution(inquiry, &suspect->cycle);
+    suspect->pace = measure_pace(inquiry, &suspect->cycle, (struct limits){.unsteadiness = 0.005});
 }
 
 static void claim(struct inquiry *inquiry, const struct suspects *suspects, uint32_t branch)
@@ -201,8 +201,9 @@ static void try_candidate(struct inquiry *inquiry, struct suspects *suspects,
     };
     study_turns(inquiry, &suspect, &condition);
     bool is_call = instruction_is_call(code_at(code, candidate.branch));
-    double price = suspect.ns_per_execution *
-                   (is_call ? 1 : suspect.loop_share * (double)suspect.cycle.copy_count);
+    double price =
+        is_call ? suspect.pace.nanoseconds
+                : suspect.pace.in_loop * suspect.loop_share * (double)suspect.cycle.copy_count;
     if (price > 0 && price < (is_call ? LEAST_CALL_NANOSECONDS : LEAST_NANOSECONDS))
         return;
     bool strong = price > 0 || (!candidate.one_sided && suspect.loop_share >= 0.25);

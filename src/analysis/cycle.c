@@ -5,10 +5,10 @@
 
 #include <string.h>
 
-enum { MAX_VOTES = 40, BLIND_VOTES = 4, WARM_REACH = 16 };
+enum { MAX_VOTES = 40, BLIND_VOTES = 4, WARM_REACH = 16, PAGE_BYTES = 4096 };
 
 struct turn {
-    uint32_t loop;
+    uint32_t loop, length;
     bool chases;
     int64_t stride;
     uint32_t copies[MAX_COPIES];
@@ -138,6 +138,33 @@ static void find_strided_copies(struct inquiry *inquiry, struct turn *turn, int 
         turn->copy_count = 1;
 }
 
+static int64_t stride_between(struct replay *replay, int start, int end)
+{
+    return (int64_t)(replay_address(replay, end).bits - replay_address(replay, start).bits);
+}
+
+static bool address_depends(struct replay *replay, int position, int on)
+{
+    replay_watch(replay, on, replay_address(replay, on).bits);
+    return replay_address(replay, position).watched;
+}
+
+static bool is_short(int64_t stride)
+{
+    return stride > -PAGE_BYTES && stride < PAGE_BYTES;
+}
+
+// The copies of a chase each lead to the next. Those of any other access are independent, and one
+// does not creep along while another leaps about.
+static bool moves_alike(struct replay *replay, const struct turn *turn, int start, int other,
+                        int end)
+{
+    if (turn->chases)
+        return address_depends(replay, other, start) && address_depends(replay, end, other);
+    return !address_depends(replay, other, start) && !address_depends(replay, end, other) &&
+           is_short(stride_between(replay, other - (end - start), other)) == is_short(turn->stride);
+}
+
 static void find_copies(struct inquiry *inquiry, struct turn *turn, int start, int end)
 {
     struct replay *replay = inquiry->replay;
@@ -148,8 +175,8 @@ static void find_copies(struct inquiry *inquiry, struct turn *turn, int start, i
         if (!looks_alike(inquiry, turn->copies[0], index) || !same_shape(original, other) ||
             !same_array(original, other))
             continue;
-        // What is loaded through this access's value is a copy only in a chase, and the reverse.
-        if (!accesses_memory(original) || replay_address(replay, position).watched == turn->chases)
+        if (!accesses_memory(original) || original->cost == COST_LONG ||
+            moves_alike(replay, turn, start, position, end))
             add_copy(turn, index);
     }
 }
@@ -164,17 +191,13 @@ static uint32_t loop_around(const struct replay *replay, int start, int end)
     return loop;
 }
 
-static int64_t stride_between(struct replay *replay, int start, int end)
-{
-    return (int64_t)(replay_address(replay, end).bits - replay_address(replay, start).bits);
-}
-
 static void study_turn(struct inquiry *inquiry, struct turn *turn, int sampled, int start,
                        uint64_t seed)
 {
     struct replay *replay = inquiry->replay;
     int end = replay_repeat(replay, sampled, start);
-    *turn = (struct turn){.loop = loop_around(replay, start, end)};
+    *turn =
+        (struct turn){.loop = loop_around(replay, start, end), .length = (uint32_t)(end - start)};
     add_copy(turn, replay_index(replay, start));
     replay_invent(replay, seed);
     for (uint8_t number = 0; number < REGISTER_SLOTS; number++) {
@@ -184,9 +207,8 @@ static void study_turn(struct inquiry *inquiry, struct turn *turn, int sampled, 
                                replay_register(replay, end - sampled, number, 8).bits);
     }
     if (accesses_memory(replay_at(replay, start)) && replay_at(replay, start)->cost != COST_LONG) {
-        replay_watch(replay, start, replay_address(replay, start).bits);
         turn->stride = stride_between(replay, start, end);
-        turn->chases = replay_address(replay, end).watched;
+        turn->chases = address_depends(replay, end, start);
         if (turn->stride && !turn->chases)
             find_strided_copies(inquiry, turn, start, end);
     }
@@ -304,6 +326,7 @@ static void count_votes(const struct inquiry *inquiry, struct cycle *cycle, cons
     if (!usual)
         return;
     cycle->loop = usual->loop;
+    cycle->length = usual->length;
     cycle->copy_count = usual->copy_count;
     memcpy(cycle->copies, usual->copies, sizeof cycle->copies);
     if (!accesses_memory(code_at(&inquiry->code, cycle->copies[0])))

@@ -9,7 +9,8 @@ enum { MAX_COPIES = 32 };
 struct cycle {
     const uint8_t *distances;
     uint32_t landing;
-    uint32_t loop; // The smallest that holds the usual turn, or NO_INDEX
+    uint32_t loop;   // The smallest that holds the usual turn, or NO_INDEX
+    uint32_t length; // Of that turn, in instructions
     enum pattern pattern;
     int64_t stride;              // From one copy to the next
     uint32_t copies[MAX_COPIES]; // Those that run in one turn, the instruction itself first

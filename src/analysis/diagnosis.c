@@ -169,7 +169,7 @@ static struct finding conclude(const struct inquiry *inquiry, const struct suspe
     struct finding finding = {
         .verdict = suspect->verdict,
         .confidence = suspect->confidence,
-        .ns_per_execution = suspect->ns_per_execution,
+        .ns_per_execution = suspect->pace.nanoseconds,
     };
     place_sites(inquiry, &finding, shares, count, arena);
     if ((finding.verdict >= VERDICT_LOAD_MISS && finding.verdict <= VERDICT_STORE_MISS) ||

@@ -58,17 +58,19 @@ static void write_cache(const struct wording *wording, struct text *text)
     const struct addresses *addresses = &wording->suspect->addresses;
     enum memory_level level = wording->finding->level;
     if (addresses->measured_levels) {
-        text_format(text, " Hardware measured %s as the source for %.0f%% of the wait",
+        text_format(text, " Hardware named %s as the source for %.0f%% of the wait",
                     level_name(level), 100 * addresses->measured_level_share);
         if (addresses->latency_cycles > 0)
-            text_format(text, ", and a mean latency of %.0f cycles", addresses->latency_cycles);
+            text_format(text, ", and measured a mean latency of %.0f cycles",
+                        addresses->latency_cycles);
         text_append(text, ".");
     } else if (addresses->latency_cycles > 0) {
         text_format(text, " Hardware measured a mean latency of %.0f cycles.",
                     addresses->latency_cycles);
     } else if (wording->suspect->remark == REMARK_SET_CONFLICT) {
         text_append(text, " That would fit L1, but the addresses fall in few of its sets.");
-    } else if (level != LEVEL_UNKNOWN && wording->finding->footprint_bytes && machine->l1_bytes) {
+    } else if (level != LEVEL_UNKNOWN && wording->finding->footprint_bytes && machine->l1_bytes &&
+               wording->suspect->remark != REMARK_EVICTED) {
         const uint64_t sizes[] = {0, machine->l1_bytes, machine->l2_bytes, machine->l3_bytes};
         size_t missed = MAX(level - 1, LEVEL_L1);
         while (!sizes[missed])
@@ -110,6 +112,8 @@ static void write_remark(const struct wording *wording, struct text *text)
         [REMARK_ADDRESS_LOST] = "Its address could not be recovered from the sampled registers.",
         [REMARK_NO_CACHE_SIZES] = "The cache sizes of the machine that ran it are unknown.",
         [REMARK_BY_TIME] = "Its addresses are unknown, but no cache hit takes so long.",
+        [REMARK_EVICTED] = "So little data would fit a cache, but the wait is too long for that: "
+                           "other code or another thread may evict it.",
         [REMARK_SHARED_LINE] = "Several threads write the same cache line at the same time.",
         [REMARK_SET_CONFLICT] = NULL,
         [REMARK_ENTRY] = "The samples are on the function's first instruction, so the wait began "

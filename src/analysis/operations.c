@@ -142,6 +142,20 @@ static struct prominence weigh(const struct inquiry *inquiry, struct suspect *su
         .samples = own.samples, .times_even = times_even, .off_turn = ratio(off_turn, inside)};
 }
 
+// The fewest cycles that any processor takes, by the level that the footprint points to.
+static struct limits limits_of(const struct inquiry *inquiry, const struct suspect *suspect)
+{
+    static const double latency[] = {3, 3, 8, 20, 60}, line_rate[] = {0, 0, 1, 2, 3};
+    const struct footprint *footprint = &suspect->addresses.footprint;
+    enum memory_level level = LEVEL_UNKNOWN;
+    if (suspect->addresses.count >= LEAST_ADDRESSES && !is_streaming(suspect))
+        level = footprint_level(footprint, inquiry->input->machine, 0.5);
+    double cycles = suspect->cycle.pattern == PATTERN_CHASE ? latency[level] : line_rate[level];
+    if (code_at(&inquiry->code, suspect->leader)->cost >= COST_LONG)
+        cycles = 3;
+    return (struct limits){cycles * FASTEST_CYCLE, level >= LEVEL_L3 ? 0.015 : 0.003};
+}
+
 static void judge(struct inquiry *inquiry, struct suspect *suspect, uint32_t number)
 {
     const struct instruction *instruction = code_at(&inquiry->code, suspect->leader);
@@ -152,7 +166,7 @@ static void judge(struct inquiry *inquiry, struct suspect *suspect, uint32_t num
     // Copies that run at other times are executions that the counter does not count, and a
     // gather is many executions in one.
     if (prominence.off_turn < 0.2 && !has_many_addresses(instruction))
-        suspect->ns_per_execution = time_per_execution(inquiry, &suspect->cycle);
+        suspect->pace = measure_pace(inquiry, &suspect->cycle, limits_of(inquiry, suspect));
     suspect->confidence = confidence_of_samples(prominence.samples);
     if (cost == COST_SYSTEM) {
         suspect->verdict = VERDICT_KERNEL;

@@ -1,7 +1,7 @@
 // The path of a replay. Its values are in evaluate.c.
 #include "replay.h"
 
-enum { CHECKED_STEPS = 6 };
+enum { CHECKED_STEPS = 8 };
 
 static void place(struct replay *replay, int position, uint32_t index)
 {
@@ -43,13 +43,16 @@ void replay_watch(struct replay *replay, int position, uint64_t address)
     replay->epoch++;
 }
 
-// A branch is ruled out by its compare, and a move by its operands, a few instructions earlier.
-static bool block_allows(const struct code *code, uint32_t index, struct state state)
+// A way is ruled out by a compare or a move, up to a few instructions earlier.
+static bool way_allows(const struct code *code, uint32_t index, struct state state)
 {
-    uint32_t first = code_block(code, index)->first;
-    for (int i = 0; i < CHECKED_STEPS && index > first; i++, index--) {
-        if (!rewind_instruction(code, index - 1, index, &state))
+    for (int i = 0; i < CHECKED_STEPS; i++) {
+        struct predecessors ways = code_predecessors(code, index);
+        if (ways.count != 1)
+            break;
+        if (!rewind_instruction(code, ways.items[0], index, &state))
             return false;
+        index = ways.items[0];
     }
     return true;
 }
@@ -69,7 +72,7 @@ bool replay_step_back(struct replay *replay, uint32_t index)
         uint32_t next = replay_index(replay, replay->first);
         if (!rewind_instruction(replay->code, index, next, state) ||
             (next == code_block(replay->code, next)->first &&
-             !block_allows(replay->code, index, *state)))
+             !way_allows(replay->code, index, *state)))
             return false;
     }
     place(replay, --replay->first, index);

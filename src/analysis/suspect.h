@@ -1,8 +1,8 @@
 // A suspect is a finding in the making: it owns shares, and holds the evidence against them.
 #pragma once
 
-#include "cycle.h"
 #include "footprint.h"
+#include "timing.h"
 
 // Fewer samples than this in a function support no verdict.
 enum { LEAST_FUNCTION_SAMPLES = 20, LEAST_ADDRESSES = 8 };
@@ -17,6 +17,7 @@ enum remark {
     REMARK_ADDRESS_LOST,
     REMARK_NO_CACHE_SIZES,
     REMARK_BY_TIME,      // Only the length of the wait shows the miss
+    REMARK_EVICTED,      // The data would fit a cache, but the wait is too long for that
     REMARK_SHARED_LINE,  // Threads take one cache line from each other
     REMARK_SET_CONFLICT, // The data would fit L1, but falls in few of its sets
     REMARK_ENTRY,        // The slow instruction is in the caller
@@ -49,7 +50,7 @@ struct suspect {
     struct cycle cycle;
     struct addresses addresses;
     double loop_share; // Of the weight of the loop around it
-    double ns_per_execution;
+    struct pace pace;
     double rarer_ways; // Of a branch: how often it does not go its usual way, or 0 if unknown
 };
 

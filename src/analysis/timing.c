@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-enum { LEAST_PAIRS = 24, MAX_PAIRS = 2048 };
+enum { LEAST_PAIRS = 24, MAX_PAIRS = 2048, WIDEST_PROCESSOR = 10 };
 
 struct pair {
     const struct kept_sample *earlier, *later;
@@ -92,7 +92,7 @@ static bool keeps_registers(const struct registers *one, const struct registers 
 }
 
 static size_t find_pairs(const struct inquiry *inquiry, const struct cycle *cycle,
-                         register_set written, struct pair *pairs)
+                         register_set written, struct pair *pairs, size_t *samples)
 {
     const struct diagnosis_input *input = inquiry->input;
     struct map latest = {0};
@@ -106,6 +106,7 @@ static size_t find_pairs(const struct inquiry *inquiry, const struct cycle *cycl
         union map_value *entry = map_insert(&latest, (uint64_t)later->sample->tid, NULL);
         const struct evidence *earlier = entry->number ? &input->evidence[entry->number - 1] : NULL;
         entry->number = i + 1;
+        ++*samples;
         if (!earlier || earlier->sample->sequence + 1 != later->sample->sequence)
             continue;
         pairs[count++] = (struct pair){
@@ -138,29 +139,30 @@ static double median_steps(struct progress *items, size_t count)
     return items[count / 2].steps;
 }
 
-// A loop that restarts shows only what is left over of its progress, so that a sample which comes
-// a little late seems to have gained a great deal. Leaves the items in no order.
-static bool magnifies_jitter(struct progress *items, size_t count)
+// How much the time between two samples varies, as a share of it. Leaves the items in no order.
+static double timer_jitter(struct progress *items, size_t count)
 {
     memory_sort(items, count, sizeof *items, compare_elapsed);
-    size_t third = count / 3;
-    double early = items[third / 2].elapsed, late = items[count - 1 - third / 2].elapsed;
-    double few = median_steps(items, third), many = median_steps(items + count - third, third);
-    const double noise = 0.03 + 0.5 / sqrt((double)count);
-    return early > 0 && many / few - 1 > 3 * (late / early - 1) + noise;
+    // The longer half has the waits for a CPU in it.
+    double median = items[count / 2].elapsed;
+    return median > 0 ? MIN(0.02, 1 - items[count / 4].elapsed / median) : 0;
 }
 
-// A restarting loop moves its counter backward in some share of the pairs. The smaller that share,
-// the more it would magnify the loop's own unsteadiness, so the more of it a true count may have.
-static bool is_steady(struct progress *items, size_t count, size_t asked)
+// A loop that restarts between samples shows only what is left over of its progress, and that can
+// look steady. But it would then be faster than it seems by at least the number of samples that
+// one run seems to last, and would vary by as much more. One of the two must be impossible.
+static bool outlasts_period(struct progress *items, size_t count, size_t asked, double range,
+                            struct limits limits)
 {
-    double forward = ratio(count, asked);
-    if (count < LEAST_PAIRS || forward < 0.7)
+    if (count < LEAST_PAIRS || ratio(count, asked) < 0.7)
         return false;
-    double median = median_steps(items, count);
+    double unsteadiness = MAX(limits.unsteadiness, timer_jitter(items, count));
+    double period = items[count / 2].elapsed, median = median_steps(items, count);
     double scatter = (items[count * 3 / 4].steps - items[count / 4].steps) / median;
-    double allowed = forward < 0.85 ? 0.12 : MAX(0.3, MIN(1, 0.02 / (1.001 - forward)));
-    return median >= 8 && scatter <= allowed && !magnifies_jitter(items, count);
+    double restarts = (double)(asked - count);
+    double run = MIN(range / median, 2 * (double)asked / (restarts + sqrt(restarts) + 1));
+    return median >= 8 && scatter <= 1 &&
+           ((run + 1) * median * limits.nanoseconds > period || scatter < run * unsteadiness);
 }
 
 // Leaves out the pairs with a missed sample between them, or with a wait for the CPU where the
@@ -184,16 +186,20 @@ struct counter_reading {
     int64_t step;
     bool anywhere; // It means the same at every instruction of the loop
     bool by_period;
+    struct limits limits; // For one step
 };
 
 static double time_per_step(struct counter_reading counter, const struct pair *pairs, size_t count)
 {
     struct progress *items = memory_allocate(count, sizeof *items);
     size_t asked = 0, forward = 0;
+    uint64_t lowest = UINT64_MAX, highest = 0;
     for (const struct pair *pair = pairs; pair < pairs + count; pair++) {
         if (!counter.anywhere && !pair->at_landing)
             continue;
         asked++;
+        lowest = MIN(lowest, pair->later->registers.values[counter.number]);
+        highest = MAX(highest, pair->later->registers.values[counter.number]);
         double steps = (double)counter_change(pair->earlier->registers.values[counter.number],
                                               pair->later->registers.values[counter.number]) /
                        (double)counter.step;
@@ -201,22 +207,25 @@ static double time_per_step(struct counter_reading counter, const struct pair *p
             items[forward++] = (struct progress){steps, (double)pair->later->period,
                                                  (double)(pair->later->time - pair->earlier->time)};
     }
-    double nanoseconds =
-        is_steady(items, forward, asked) ? mean_nanoseconds(items, forward, counter.by_period) : 0;
+    double range = (double)(highest - lowest) / fabs((double)counter.step), nanoseconds = 0;
+    if (outlasts_period(items, forward, asked, range, counter.limits))
+        nanoseconds = mean_nanoseconds(items, forward, counter.by_period);
     free(items);
     return nanoseconds;
 }
 
-double time_per_execution(struct inquiry *inquiry, const struct cycle *cycle)
+struct pace measure_pace(struct inquiry *inquiry, const struct cycle *cycle, struct limits limits)
 {
     const struct code *code = &inquiry->code;
     if (cycle->loop == NO_INDEX || !event_is_time(inquiry->input->event) ||
         can_be_skipped(code, cycle))
-        return 0;
+        return (struct pace){0};
     struct loop_registers registers = survey_loop(code, cycle->loop);
     struct pair *pairs = memory_allocate(MAX_PAIRS, sizeof *pairs);
-    size_t count = find_pairs(inquiry, cycle, registers.written, pairs);
+    size_t samples = 0, count = find_pairs(inquiry, cycle, registers.written, pairs, &samples);
     double best = 0;
+    limits.nanoseconds = MAX(FASTEST_CYCLE * MAX(1, (double)cycle->length / WIDEST_PROCESSOR),
+                             limits.nanoseconds * (double)cycle->copy_count);
     for (uint8_t number = 0; number < REGISTER_SLOTS; number++) {
         // A loop that is unrolled four times counts in fours; otherwise these are no copies.
         if (!cycle->steps[number] || cycle->steps[number] % (int64_t)cycle->copy_count)
@@ -225,6 +234,7 @@ double time_per_execution(struct inquiry *inquiry, const struct cycle *cycle)
             .number = number,
             .step = cycle->steps[number],
             .anywhere = !(registers.replaced & REGISTER_BIT(number)),
+            .limits = limits,
             .by_period = inquiry->input->event->kind == EVENT_TIME,
         };
         double nanoseconds = time_per_step(counter, pairs, count) /
@@ -234,5 +244,6 @@ double time_per_execution(struct inquiry *inquiry, const struct cycle *cycle)
             best = nanoseconds;
     }
     free(pairs);
-    return best;
+    // A sample whose neighbour is missing from the loop has it in a callee.
+    return (struct pace){best, best * ratio(count, samples)};
 }

@@ -1,0 +1,114 @@
+// The estimate of a footprint, on addresses drawn from known distributions.
+#include "scene.h"
+
+#include "analysis/footprint.h"
+#include "support/unit.h"
+
+enum { TRIALS = 40 };
+
+static const struct machine machine = {
+    ARCHITECTURE_X86_64, SCENE_LINE, 32 * KIB, MIB, 32 * MIB, ""};
+
+typedef uint64_t draw_line(uint64_t *seed, size_t nth);
+
+static struct footprint estimate(draw_line *draw, size_t count, uint64_t seed)
+{
+    struct touch *touches = memory_allocate(count, sizeof *touches);
+    for (size_t i = 0; i < count; i++)
+        touches[i] = (struct touch){SCENE_HEAP + draw(&seed, i) * SCENE_LINE, i, 1, 1};
+    struct footprint footprint = estimate_footprint(touches, count, SCENE_LINE);
+    free(touches);
+    return footprint;
+}
+
+// At most one trial in twenty may be wrong.
+static void expect(draw_line *draw, size_t count, uint64_t bytes, enum memory_level level)
+{
+    size_t wrong = 0;
+    for (uint64_t seed = 1; seed <= TRIALS; seed++) {
+        struct footprint footprint = estimate(draw, count, seed);
+        wrong += footprint_level(&footprint, &machine, 0.3) != level ||
+                 !is_near(footprint.hot_bytes + footprint.cold_bytes, (double)bytes, 2);
+    }
+    assert_in_range(wrong, 0, TRIALS / 20);
+}
+
+static uint64_t even_lines;
+
+static uint64_t draw_evenly(uint64_t *seed, size_t nth)
+{
+    (void)nth;
+    return next_seeded(seed) % even_lines;
+}
+
+TEST(even_draws_give_their_size)
+{
+    const uint64_t sizes[] = {8 * KIB, 128 * KIB, 8 * MIB, 256 * MIB};
+    for (enum memory_level level = LEVEL_L1; level <= LEVEL_DRAM; level++) {
+        even_lines = sizes[level - 1] / SCENE_LINE;
+        for (size_t count = 150; count <= 4096; count *= 3)
+            expect(draw_evenly, count, sizes[level - 1], level);
+    }
+}
+
+// Any one-to-one mixing of 22 bits.
+static uint64_t scattered(uint64_t line)
+{
+    line = line * 0x2f5a31 % (1 << 22);
+    return (line ^ line >> 11) * 0x1b873b % (1 << 22);
+}
+
+static uint64_t draw_sparsely(uint64_t *seed, size_t nth)
+{
+    return scattered(draw_evenly(seed, nth));
+}
+
+TEST(few_lines_far_apart_are_still_few)
+{
+    even_lines = 100;
+    expect(draw_sparsely, 300, even_lines * SCENE_LINE, LEVEL_L1);
+    even_lines = 4000;
+    expect(draw_sparsely, 1000, even_lines * SCENE_LINE, LEVEL_L2);
+}
+
+static uint64_t draw_hot_and_cold(uint64_t *seed, size_t nth)
+{
+    return scattered(next_seeded(seed) % (nth % 2 ? 16 : 1 << 22));
+}
+
+// Each of 22 levels is visited once in a search, and the lower ones take longer.
+static uint64_t draw_from_tree(uint64_t *seed, size_t nth)
+{
+    (void)nth;
+    uint64_t one = next_seeded(seed) % 22, other = next_seeded(seed) % 22;
+    uint64_t width = UINT64_C(1) << MAX(one, other);
+    return scattered(width + next_seeded(seed) % width);
+}
+
+TEST(hot_lines_do_not_hide_the_cold_ones)
+{
+    expect(draw_hot_and_cold, 1000, 256 * MIB, LEVEL_DRAM);
+    expect(draw_from_tree, 1000, 256 * MIB, LEVEL_DRAM);
+    expect(draw_from_tree, 4000, 256 * MIB, LEVEL_DRAM);
+}
+
+static uint64_t draw_in_blocks(uint64_t *seed, size_t nth)
+{
+    return scattered(nth / 20) / 256 * 256 + next_seeded(seed) % 256;
+}
+
+TEST(work_in_blocks_has_the_footprint_of_a_block)
+{
+    expect(draw_in_blocks, 1000, 16 * KIB, LEVEL_L1);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(even_draws_give_their_size),
+        cmocka_unit_test(few_lines_far_apart_are_still_few),
+        cmocka_unit_test(hot_lines_do_not_hide_the_cold_ones),
+        cmocka_unit_test(work_in_blocks_has_the_footprint_of_a_block),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
