@@ -102,7 +102,7 @@ static void explain_source(const struct annotated *annotated, bool full, struct 
         return;
     const struct source_file *file = own_file(debug);
     struct source_place place;
-    bool known = cursor_place(annotated, &place);
+    bool known = debug->files && cursor_place(annotated, &place);
     if (known && (full || debug->files[place.file].status == SOURCE_EDITED))
         file = &debug->files[place.file];
     if (file && file->status == SOURCE_EDITED)

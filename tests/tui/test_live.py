@@ -65,7 +65,10 @@ class MainJob(LiveCase):
     def test_picks_a_process_and_follows_the_mouse(self):
         target = self.start_phases()
         terminal = self.open(variables=["TERM=xterm-256color"])
-        self.select(terminal, str(target.pid))
+        terminal.expect("Pick a process")
+        terminal.press("/", f"{self.folder.name}/phases", "Enter")
+        terminal.wait_until(lambda screen: "/phases" in screen.splitlines()[1] and
+                            f" {target.pid} " in cursor_row(screen))
         terminal.press("Enter")
         screen = terminal.expect(f"phases ({target.pid})", "spin_first", "spin_second")
         click = "\x1b[<0;30;5M\x1b[<0;30;5m"
