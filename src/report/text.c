@@ -17,6 +17,18 @@ static void describe_event(struct text *text, const struct event *event)
         text_append(text, event->requested);
 }
 
+static void count_tasks(struct text *text, const struct summary *summary)
+{
+    size_t processes = 0;
+    for (size_t i = 0; i < summary->thread_count; i++)
+        processes += !i || summary->threads[i].thread->pid != summary->threads[i - 1].thread->pid;
+    if (summary->thread_count > processes)
+        text_format(text, ", %zu threads", summary->thread_count);
+    if (processes > 1)
+        text_format(text, "%s %zu processes", summary->thread_count > processes ? " in" : ",",
+                    processes);
+}
+
 void print_run(struct page *page, int indent, const struct summary *summary)
 {
     const struct run *run = summary->run;
@@ -27,8 +39,7 @@ void print_run(struct page *page, int indent, const struct summary *summary)
     text_append(&text, run->name[0] ? run->name : "Unnamed");
     if (run->pid)
         text_format(&text, " (%d)", run->pid);
-    if (summary->thread_count > 1)
-        text_format(&text, ", %zu threads", summary->thread_count);
+    count_tasks(&text, summary);
     text_format(&text, ": %s %ssample%s", format_count(count.samples).text,
                 estimated ? "timer " : "", count.samples == 1 ? "" : "s");
     if (run->elapsed_nanoseconds)
@@ -37,7 +48,9 @@ void print_run(struct page *page, int indent, const struct summary *summary)
         text_format(&text, " at %u Hz", run->frequency);
     if (count.weight)
         text_format(&text, ", %s %s", weight_text(event, count.weight).text,
-                    weighs_time(event) ? "of CPU time" : "events");
+                    !weighs_time(event)   ? "events"
+                    : run->kernel_note[0] ? "of user time"
+                                          : "of CPU time");
     page_paragraph(page, indent, text_string(&text));
     text_deinit(&text);
 }

@@ -15,7 +15,7 @@ set(modules analysis base compare isa listing naming profile record report store
 list(TRANSFORM modules REPLACE ".+" "${src}/\\0/*.c")
 file(GLOB reached CONFIGURE_DEPENDS ${modules})
 add_library(fuzzed STATIC fuzz.c nowhere.c ${reached} ${src}/binary/jit_formats.c ${src}/binary/jit_loads.c
-            ${src}/binary/demangle.c)
+            ${src}/binary/demangle.c ${src}/binary/v8_lines.c)
 target_include_directories(fuzzed PUBLIC ${PROJECT_SOURCE_DIR}/include ${src})
 target_link_libraries(fuzzed PUBLIC whystall_flags whystall_libraries)
 

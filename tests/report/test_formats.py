@@ -179,6 +179,10 @@ class Formats(Case):
         self.assertEqual(self.pprof(file="idle.rec").stacks, {})
         self.whystall("diff", "idle.rec", "idle.rec")
 
+    def test_children_are_counted_as_processes(self):
+        text = self.whystall("report", "--", "sh", "-c", "true & true & wait").stdout
+        self.assertRegex(text, r"^sh \(\d+\), 3 processes: ")
+
     def test_what_is_missing_is_said_and_is_null(self):
         program = self.build(TESTS / "store/programs/orders.c", "-g0")
         self.whystall("record", "-o", "bare.rec", "--", program, 100)
