@@ -122,14 +122,16 @@ static enum role role_of(const char *name)
     return ROLE_ORDINARY;
 }
 
-enum role cached_role(struct unwinder *unwinder, struct code_place place)
+const struct rule *cached_rule_with_role(struct unwinder *unwinder, struct code_place place)
 {
     struct rule *rule = cached_rule(unwinder, place);
     if (rule->role == ROLE_NOT_ASKED) {
         struct arena scratch = {0};
         uint64_t address = module_address_of(place.module, place.file_offset);
-        rule->role = role_of(module_function_at(place.module, address, 0, &scratch).name);
+        struct function function = module_function_at(place.module, address, 0, &scratch);
+        rule->role = role_of(function.name);
+        rule->function = function.id.key;
         arena_deinit(&scratch);
     }
-    return rule->role;
+    return rule;
 }

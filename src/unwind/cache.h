@@ -31,6 +31,6 @@ struct code_place {
 
 // The rule lasts until the cache is trimmed.
 struct rule *cached_rule(struct unwinder *unwinder, struct code_place place);
-enum role cached_role(struct unwinder *unwinder, struct code_place place);
+const struct rule *cached_rule_with_role(struct unwinder *unwinder, struct code_place place);
 // Starts afresh if the cache has outgrown its limit.
 void cache_trim(struct unwinder *unwinder);

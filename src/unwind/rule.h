@@ -35,6 +35,7 @@ enum role { ROLE_NOT_ASKED, ROLE_ORDINARY, ROLE_MAIN, ROLE_STARTER, ROLE_FIRST }
 struct rule {
     enum rule_kind kind;
     enum role role;
+    uint64_t function; // Its key, once the role has been asked for
     struct formula cfa;
     const struct saved_register *saved;
     uint8_t saved_count, return_register;

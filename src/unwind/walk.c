@@ -70,9 +70,11 @@ static bool locate(const struct walk *walk, uint64_t address, struct code_place 
 
 // Pointer authentication signs a return address in the bits above the address space, whose width
 // the sample does not tell.
-static bool locate_signed(const struct walk *walk, struct frame *frame)
+static bool locate_frame(const struct walk *walk, struct frame *frame)
 {
     static const uint8_t widths[] = {48, 47, 42, 39};
+    if (locate(walk, frame->address, &frame->place))
+        return true;
     if (walk->unwinder->architecture != ARCHITECTURE_AARCH64)
         return false;
     for (size_t i = 0; i < COUNT_OF(widths); i++) {
@@ -87,7 +89,7 @@ static bool locate_signed(const struct walk *walk, struct frame *frame)
 static bool enter_frame(struct walk *walk, uint64_t address, bool is_return_address)
 {
     struct frame frame = {.address = address - is_return_address};
-    if (!locate(walk, frame.address, &frame.place) && !locate_signed(walk, &frame))
+    if (!locate_frame(walk, &frame))
         return false;
     frame.rule = cached_rule(walk->unwinder, frame.place);
     // A handler returns to the start of the signal trampoline, which never called it.
@@ -111,7 +113,8 @@ static bool keeps_frame_pointer(const struct rule *rule)
 
 static enum role role_of(const struct walk *walk, const struct frame *frame)
 {
-    return frame->rule->role ? frame->rule->role : cached_role(walk->unwinder, frame->place);
+    return frame->rule->role ? frame->rule->role
+                             : cached_rule_with_role(walk->unwinder, frame->place)->role;
 }
 
 // Whether the current frame is the C library's, and calls main or a thread's function.
@@ -184,11 +187,36 @@ static enum ending follow_chain(struct walk *walk)
     return has_gap ? ENDED_WITH_GAP : ENDED_EARLY;
 }
 
+// AArch64 code with no rule, such as the vDSO, may have made no frame record. Its caller is then
+// in the link register, unless that has since been saved in a record or overwritten by a call.
+static bool step_by_link_register(struct walk *walk)
+{
+    struct registers *registers = &walk->registers;
+    const uint64_t unsigned_bits = (UINT64_C(1) << 39) - 1;
+    uint64_t link, record, recorded = 0;
+    if (walk->unwinder->architecture != ARCHITECTURE_AARCH64 ||
+        walk->frame.rule->kind != RULE_NONE || !walk->frame.place.module ||
+        !register_value(registers, AARCH64_LR, &link) ||
+        !register_value(registers, AARCH64_FP, &record))
+        return false;
+    if (!stack_copy_read(&walk->copy, record + 8, &recorded) && walk->chain.count > 1)
+        recorded = chain_entry(walk->chain, 1);
+    struct frame caller = {.address = link - 1};
+    if (!((link ^ recorded) & unsigned_bits) || !locate_frame(walk, &caller) ||
+        cached_rule_with_role(walk->unwinder, caller.place)->function ==
+            cached_rule_with_role(walk->unwinder, walk->frame.place)->function)
+        return false;
+    registers->values[AARCH64_PC] = link;
+    registers->known = UINT64_C(1) << AARCH64_PC | UINT64_C(1) << AARCH64_FP;
+    return true;
+}
+
 static enum ending follow_rules(struct walk *walk)
 {
     while (!is_outermost(walk)) {
         const struct rule *rule = walk->frame.rule;
-        if (!step_to_caller(rule, walk->names, &walk->copy, &walk->registers))
+        if (!step_by_link_register(walk) &&
+            !step_to_caller(rule, walk->names, &walk->copy, &walk->registers))
             return follow_chain(walk);
         walk->past_leaf = true;
         if (!add_caller(walk, walk->registers.values[walk->names.program_counter],
@@ -255,5 +283,5 @@ void unwind_sample(struct unwinder *unwinder, const struct record *record,
     else if (walk.chain.count)
         stack->whole = walk_user_stack(&walk, chain_entry(walk.chain, 0));
     else if (sample->in_kernel && locate(&walk, stack->addresses[stack->depth - 1], &last))
-        stack->whole = cached_role(unwinder, last) == ROLE_FIRST;
+        stack->whole = cached_rule_with_role(unwinder, last)->role == ROLE_FIRST;
 }

@@ -42,7 +42,7 @@ class Sampled(Case):
 
     def test_kernel_frames_lie_on_the_users(self):
         self.need_root()
-        if not any(int(line[:16], 16) for line in Path("/proc/kallsyms").read_text().split("\n")[:-1]):
+        if not re.search(r"(?m)^f\w+ T ", Path("/proc/kallsyms").read_text()):
             self.skipTest("the kernel hides its addresses")
         stacks = self.sample([self.build_stacks(False), "kernel"], "-g")
         self.assertGreater(stacks.share("^_start;.*;main;through_kernel;syscall;."), 0.05, stacks)

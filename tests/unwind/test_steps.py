@@ -21,6 +21,7 @@ class Steps(Case):
         if result.returncode == CANNOT_TRACE:
             self.skipTest("ptrace is not permitted")
         self.assertEqual(result.returncode, 0, result.stderr)
+        self.assertRegex(result.stdout, "_start;[^\t]*called_back;(_dl_runtime|ld-linux)[^\t]*;")
         check_tour(self, result.stdout, "-fno-omit-frame-pointer" in flags, lost_steps)
 
     def test_without_frame_pointers(self):

@@ -18,7 +18,6 @@ def check_tour(case, output, keeps_frame_pointers, lost_steps=0):
     whole = {step[0] for step in steps}
     case.assertFalse([stack for stack in whole if not ROOTED.match(stack)])
     for pattern in ("tour;called_back;qsort@plt$", "tour;called_back;.*;compare$",
-                    "tour;called_back;(_dl_runtime_resolve|ld-linux).*;.*",
                     r"tour;through_vdso;\w*clock_gettime;[^;]+$", "tour;realigned;leaf$",
                     "tour;interrupted;.*;handler;leaf$"):
         case.assertTrue(any(re.search(pattern, stack) for stack in whole), pattern)

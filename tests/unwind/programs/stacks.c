@@ -77,7 +77,7 @@ FRAME void interrupted(void)
 
 FRAME void recurse(int depth, size_t frame_bytes)
 {
-    volatile char frame[frame_bytes];
+    volatile unsigned char frame[frame_bytes];
     frame[0] = 1;
     if (depth)
         recurse(depth - 1, frame_bytes);
@@ -108,11 +108,11 @@ FRAME void large(void)
 
 FRAME void realigned(void)
 {
-    _Alignas(64) volatile char aligned[64];
-    volatile char variable[running];
+    _Alignas(64) volatile unsigned char aligned[64];
+    volatile unsigned char variable[running];
     aligned[0] = variable[0] = 1;
     split();
-    counter += aligned[0] + variable[0];
+    counter += aligned[0] == variable[0];
 }
 
 FRAME void *worker(void *argument)
