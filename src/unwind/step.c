@@ -50,6 +50,17 @@ static bool find_cfa(const struct rule *rule, struct frame_registers names,
     return true;
 }
 
+bool frame_pointer_is_set(const struct rule *rule, struct frame_registers names,
+                          const struct registers *registers)
+{
+    uint64_t cfa, record;
+    if (!rule->has_frame_record)
+        return rule->kind == RULE_NONE;
+    return rule->cfa.operations || !evaluate(&rule->cfa, registers, NULL, NULL, &cfa) ||
+           !register_value(registers, names.frame_pointer, &record) ||
+           record == cfa + (uint64_t)(int64_t)rule->record_offset;
+}
+
 // Compilers do not tell when an epilogue has given a register its value back. Its slot is then
 // below the stack pointer or, if the register itself led to the slot, in the caller's frame.
 static bool was_popped(const struct rule *rule, const struct saved_register *saved, uint64_t slot,

@@ -33,6 +33,11 @@ static inline bool register_value(const struct registers *registers, uint64_t nu
 bool evaluate_operations(const struct formula *formula, const struct registers *registers,
                          const struct stack_copy *copy, const uint64_t *cfa, uint64_t *result);
 
+// Whether the frame pointer leads to this frame's own record, as far as the registers tell. An
+// AArch64 rule only says that the record is stored, which comes an instruction or more earlier.
+bool frame_pointer_is_set(const struct rule *rule, struct frame_registers names,
+                          const struct registers *registers);
+
 // On failure the registers stay as they were.
 bool step_to_caller(const struct rule *rule, struct frame_registers names,
                     const struct stack_copy *copy, struct registers *registers);

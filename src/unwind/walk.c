@@ -106,11 +106,6 @@ static bool add_caller(struct walk *walk, uint64_t address, bool is_return_addre
            push_address(walk->stack, walk->frame.address);
 }
 
-static bool keeps_frame_pointer(const struct rule *rule)
-{
-    return rule->kind == RULE_NONE || rule->has_frame_record;
-}
-
 static enum role role_of(const struct walk *walk, const struct frame *frame)
 {
     return frame->rule->role ? frame->rule->role
@@ -177,7 +172,8 @@ static enum ending follow_chain(struct walk *walk)
 {
     bool has_gap = false;
     for (size_t i = place_in_chain(walk); i && i < walk->chain.count; i++) {
-        bool skips = !keeps_frame_pointer(walk->frame.rule);
+        bool skips = !frame_pointer_is_set(walk->frame.rule, walk->names, &walk->registers);
+        walk->registers.known = 0;
         if ((skips && walk->starter_depth) || !add_caller(walk, chain_entry(walk->chain, i), true))
             break;
         has_gap |= skips;

@@ -35,8 +35,10 @@ class InGuest(unittest.TestCase):
         for shape in shapes:
             with self.subTest(program=program, method=method, shape=shape):
                 pid = self.start(f"{program} {shape}")
+                # Reading the kernel's symbols takes longer than all the rest.
+                event = "cycles" if shape == "kernel" else "cycles:u"
                 Stacks(self.guest.run(f"whystall report --format folded {method} {BRIEFLY} "
-                                      f"-p {pid}")).check(self, shape)
+                                      f"-e {event} -p {pid}")).check(self, shape)
             self.doCleanups()
 
     def check_steps(self, program):
