@@ -113,8 +113,6 @@ static bool add_symbols(struct symbol_table *table, const struct elf_file *file,
 
 static bool add_symtab(struct symbol_table *table, const struct elf_file *file)
 {
-    if (!file)
-        return false;
     struct arena scratch = {0};
     struct raw_symbols symbols = read_raw_symbols(file, SHT_SYMTAB, shared_arena(table), &scratch);
     bool added = add_symbols(table, file, &symbols);
@@ -149,7 +147,7 @@ static bool add_mini_debug_info(struct symbol_table *table, const struct elf_fil
     struct elf_file *inner = packed.left && decompress_xz(packed, &bytes)
                                  ? elf_file_from_bytes(bytes.bytes, bytes.length)
                                  : NULL;
-    bool added = add_symtab(table, inner);
+    bool added = inner && add_symtab(table, inner);
     shared_release(inner);
     text_deinit(&bytes);
     return added;
@@ -176,7 +174,7 @@ struct symbol_table *elf_symbols_read(const struct elf_file *code, const struct 
 {
     struct symbol_table *table = symbol_table_create();
     struct arena scratch = {0};
-    bool complete = add_symtab(table, debug) || (code != debug && add_symtab(table, code)) ||
+    bool complete = (debug && add_symtab(table, debug)) || add_symtab(table, code) ||
                     add_mini_debug_info(table, code, &scratch) || go_symbols_read(table, code);
     *coverage = complete ? NAMES_ALL : NAMES_EXPORTED;
     struct dynamic_tables dynamic = {

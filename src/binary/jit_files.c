@@ -85,8 +85,9 @@ static void read_map(struct jit_files *files)
     if (!files->saw_foreign_map) {
         uint8_t tail[MAP_TAIL_BYTES];
         read_map_tail(map, files->map_offset, tail);
-        bool changed_in_place = (uint64_t)status.st_size == files->map_offset &&
-                                memcmp(&status.st_mtim, &files->map_changed, sizeof status.st_mtim);
+        bool changed_in_place =
+            (uint64_t)status.st_size == files->map_offset &&
+            memcmp(&status.st_mtim, &files->map_changed, sizeof status.st_mtim) != 0;
         if (status.st_ino != files->map_inode || changed_in_place ||
             memcmp(tail, files->map_tail, sizeof tail) != 0)
             files->map_offset = 0;

@@ -30,7 +30,7 @@ class Languages(SpinnerCase):
 
     def test_clones_cold_parts_and_namesakes(self):
         self.run_tool("gcc", "-O2", "-g", "-DFACTOR=3", "-c", PROGRAMS / "parts.c")
-        program = self.build(PROGRAMS / "parts.c", "-DFACTOR=5", "parts.o", MAIN,
+        program = self.build(PROGRAMS / "parts.c", "parts.o", MAIN,
                              "-freorder-blocks-and-partition", "-fno-ipa-cp")
         report = self.look_at(program, samples=400)
         names = [each["name"] for each in report["functions"]

@@ -1,4 +1,8 @@
 // Built twice, so that there are two static functions called `twin`.
+#ifndef FACTOR
+#define FACTOR 5
+#endif
+
 static __attribute__((noinline)) unsigned long twin(unsigned long value)
 {
     for (long i = 0; i < 300000; i++)

@@ -2,7 +2,8 @@
 #include <string>
 #include <vector>
 
-namespace shop {
+namespace shop
+{
 template <typename Item> struct Basket {
     static __attribute__((noinline)) unsigned long weigh(unsigned long value, const Item *)
     {
