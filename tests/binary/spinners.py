@@ -4,7 +4,7 @@ import platform
 import re
 import subprocess
 
-from support.harness import TESTS, Case, words
+from support.harness import TESTS, Case, wait_for, words
 
 PROGRAMS = TESTS / "binary/programs"
 SPIN, MAIN = PROGRAMS / "spin.c", PROGRAMS / "main.c"
@@ -64,6 +64,11 @@ class SpinnerCase(Case):
             if report["samples"] >= samples:
                 return report
         self.fail(f"only {report['samples']} samples")
+
+    def text_with(self, part, pid, *arguments):
+        """A text report, taken again until the target has had the CPU for `part` to show."""
+        return wait_for(lambda: part in (text := self.whystall(
+            "report", "-p", pid, "-d", 0.2, *arguments).stdout) and text)
 
     def look_at(self, *command, arguments=(), samples=100):
         process = self.start(*command)

@@ -60,9 +60,9 @@ class Debuginfod(SpinnerCase):
 
     def test_a_report_waits_for_the_answer(self):
         self.answer()
-        self.assert_spins(self.look_at(self.program))
-        text = self.whystall("report", "-d", 0.3, "-s", "spin", "--", self.program).stdout
-        self.assertIn("value * FACTOR", text)
+        process = self.start(self.program)
+        self.assert_spins(self.glance(process.pid))
+        self.assertIn("value * FACTOR", self.text_with("4567", process.pid, "--all"))
 
     def test_a_file_that_the_server_lacks_or_has_wrong(self):
         self.answer()

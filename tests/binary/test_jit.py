@@ -52,9 +52,7 @@ class PerfMap(JitCase):
     def test_escape_bytes_in_a_name(self):
         process, extent, path = self.start_compiler()
         path.write_text(f"{extent} evil\x1b]0;title\x07name\n")
-        text = self.whystall("report", "-p", process.pid, "-d", 0.3).stdout
-        self.assertIn("evil", text)
-        self.assertNotRegex(text, "[\x1b\x07]")
+        self.assertNotRegex(self.text_with("evil", process.pid), "[\x1b\x07]")
 
     def test_a_map_that_is_stale_or_anothers(self):
         self.need_root()
