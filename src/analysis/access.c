@@ -48,8 +48,18 @@ static bool stream_stalls(const struct inquiry *inquiry, const struct suspect *s
         return stands_out(suspect, prominence);
     double even = (double)llabs(suspect->cycle.stride) / inquiry->line_bytes;
     bool at_new_lines = suspect->addresses.first_in_line >= even + 0.3 * (1 - even);
-    return (at_new_lines || even >= 0.25) &&
+    // A loop that does next to nothing with a word could go faster than memory delivers them.
+    bool outruns_memory = even >= 0.125 && suspect->level == LEVEL_DRAM &&
+                          suspect->loop_share >= 0.7 &&
+                          code_at(&inquiry->code, suspect->leader)->cost == COST_CHEAP;
+    return (at_new_lines || outruns_memory || even >= 0.25) &&
            (prominence.times_even >= 2 || suspect->loop_share >= 0.4);
+}
+
+// Whether one sample's address is as likely to be above the next one's as below.
+static bool is_scattered(const struct footprint *footprint)
+{
+    return footprint->one_way > 0.3 && footprint->one_way < 0.65;
 }
 
 // A short loop that starts afresh at some far place, as over a string, waits on its first turn.
@@ -57,8 +67,7 @@ static bool stream_stalls(const struct inquiry *inquiry, const struct suspect *s
 static bool starts_scattered_runs(const struct inquiry *inquiry, const struct suspect *suspect,
                                   struct prominence prominence)
 {
-    const struct footprint *footprint = &suspect->addresses.footprint;
-    if (suspect->level <= LEVEL_L1 || suspect->pace.nanoseconds > 0 || footprint->one_way > 0.65 ||
+    if (suspect->pace.nanoseconds > 0 || !is_scattered(&suspect->addresses.footprint) ||
         code_at(&inquiry->code, suspect->leader)->cost != COST_CHEAP)
         return false;
     if (suspect->cycle.pattern == PATTERN_FIXED)
@@ -189,6 +198,35 @@ static void judge_counted_miss(const struct inquiry *inquiry, struct suspect *su
         suspect->confidence -= suspect->confidence != CONFIDENCE_LOW;
 }
 
+static void revise_pattern(const struct inquiry *inquiry, struct suspect *suspect,
+                           struct prominence prominence)
+{
+    if (starts_scattered_runs(inquiry, suspect, prominence)) {
+        suspect->cycle.pattern = PATTERN_UNKNOWN;
+        suspect->cycle.stride = 0;
+    }
+    // Outside a loop there is no step to follow, but scattered addresses have no constant one.
+    if (suspect->cycle.pattern == PATTERN_UNKNOWN && is_scattered(&suspect->addresses.footprint) &&
+        address_is_indexed(&inquiry->code, suspect->leader))
+        suspect->cycle.pattern = PATTERN_INDEXED;
+}
+
+// The footprint is not all that decides whether a line is in the cache.
+static void revise_level(const struct inquiry *inquiry, struct suspect *suspect)
+{
+    if (suspect->exact && !suspect->addresses.measured_addresses)
+        limit_confidence(suspect, CONFIDENCE_MEDIUM);
+    if (suspect->cycle.line_is_warm || suspect->cycle.pattern == PATTERN_FIXED ||
+        !address_registers(code_at(&inquiry->code, suspect->leader))) {
+        suspect->level = LEVEL_L1;
+        suspect->remark = suspect->cycle.line_is_warm ? REMARK_WARM_LINE : REMARK_NONE;
+    } else if (suspect->level == LEVEL_L2 && wait_of(suspect) >= LONGER_THAN_ANY_CACHE) {
+        suspect->level = LEVEL_DRAM;
+        suspect->remark = REMARK_EVICTED;
+        limit_confidence(suspect, CONFIDENCE_MEDIUM);
+    }
+}
+
 void judge_access(const struct inquiry *inquiry, struct suspect *suspect,
                   struct prominence prominence)
 {
@@ -202,21 +240,9 @@ void judge_access(const struct inquiry *inquiry, struct suspect *suspect,
         judge_counted_miss(inquiry, suspect);
         return;
     }
-    if (!measured && suspect->exact && !suspect->addresses.measured_addresses)
-        limit_confidence(suspect, CONFIDENCE_MEDIUM);
-    if (starts_scattered_runs(inquiry, suspect, prominence)) {
-        suspect->cycle.pattern = PATTERN_UNKNOWN;
-        suspect->cycle.stride = 0;
-    }
-    bool stays = suspect->cycle.pattern == PATTERN_FIXED || !address_registers(instruction);
-    if (!measured && (suspect->cycle.line_is_warm || stays))
-        suspect->level = LEVEL_L1;
-
-    if (!measured && suspect->level == LEVEL_L2 && wait_of(suspect) >= LONGER_THAN_ANY_CACHE) {
-        suspect->level = LEVEL_DRAM;
-        suspect->remark = REMARK_EVICTED;
-        limit_confidence(suspect, CONFIDENCE_MEDIUM);
-    }
+    revise_pattern(inquiry, suspect, prominence);
+    if (!measured)
+        revise_level(inquiry, suspect);
     if (suspect->level == LEVEL_L1) {
         judge_hit(inquiry, suspect, prominence);
     } else if (suspect->level == LEVEL_UNKNOWN) {

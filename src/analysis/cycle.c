@@ -5,14 +5,14 @@
 
 #include <string.h>
 
-enum { MAX_VOTES = 40, BLIND_VOTES = 4, WARM_REACH = 16, PAGE_BYTES = 4096 };
+enum { MAX_VOTES = 40, BLIND_VOTES = 4, WARM_REACH = 16, PAGE_BYTES = 4096, UNROLLED_BY_HAND = 4 };
 
 struct turn {
     uint32_t loop, length;
     bool chases;
     int64_t stride;
     uint32_t copies[MAX_COPIES];
-    size_t copy_count;
+    size_t copy_count, twin_count;
     int64_t steps[REGISTER_SLOTS];
 };
 
@@ -49,7 +49,13 @@ static bool same_test(const struct code *code, uint32_t branch, uint32_t other)
            a->immediate == b->immediate;
 }
 
-// As far as the source tells, if there is any.
+// As far as the debug information tells, if there is any.
+static bool same_line(const struct inquiry *inquiry, uint32_t index, uint32_t other)
+{
+    const struct line_row *row = inquiry_row(inquiry, index), *twin = inquiry_row(inquiry, other);
+    return !row || !twin || (row->file == twin->file && row->line == twin->line);
+}
+
 static bool looks_alike(const struct inquiry *inquiry, uint32_t index, uint32_t other)
 {
     const struct instruction *a = code_at(&inquiry->code, index);
@@ -63,9 +69,7 @@ static bool looks_alike(const struct inquiry *inquiry, uint32_t index, uint32_t 
         return false;
     if (a->flow == FLOW_BRANCH && !same_test(&inquiry->code, index, other))
         return false;
-    const struct line_row *row = inquiry_row(inquiry, index), *twin = inquiry_row(inquiry, other);
-    if (row && twin && (row->file != twin->file || row->line != twin->line))
-        return false;
+
     const char *field = inquiry_name(inquiry, index).field;
     const char *twin_field = inquiry_name(inquiry, other).field;
     return !field || !twin_field || same_text(field, twin_field);
@@ -95,7 +99,7 @@ bool is_distant_copy(const struct inquiry *inquiry, uint32_t index, uint32_t oth
     if (has_many_addresses(code_at(code, index)) &&
         code_block(code, index) == code_block(code, other))
         return looks_alike(inquiry, index, other) && has_many_addresses(code_at(code, other));
-    if (!row || !twin || !looks_alike(inquiry, index, other))
+    if (!row || !twin || !same_line(inquiry, index, other) || !looks_alike(inquiry, index, other))
         return false;
     const char *field = inquiry_name(inquiry, index).field;
     if (field && same_text(field, inquiry_name(inquiry, other).field))
@@ -116,7 +120,8 @@ static void add_copy(struct turn *turn, uint32_t index)
 }
 
 // Unrolled copies of a strided access divide the turn's stride evenly between them.
-static void find_strided_copies(struct inquiry *inquiry, struct turn *turn, int start, int end)
+static void find_strided_copies(struct inquiry *inquiry, struct turn *turn, int start, int end,
+                                bool any_line)
 {
     struct replay *replay = inquiry->replay;
     uint64_t origin = replay_address(replay, start).bits;
@@ -128,6 +133,10 @@ static void find_strided_copies(struct inquiry *inquiry, struct turn *turn, int 
         uint64_t offset = replay_address(replay, position).bits - origin + span;
         if (offset >= 3 * span || offset % span == 0)
             continue;
+        if (!any_line && !same_line(inquiry, turn->copies[0], replay_index(replay, position))) {
+            turn->twin_count++;
+            continue;
+        }
         offsets[turn->copy_count] = offset % span;
         add_copy(turn, replay_index(replay, position));
     }
@@ -175,9 +184,13 @@ static void find_copies(struct inquiry *inquiry, struct turn *turn, int start, i
         if (!looks_alike(inquiry, turn->copies[0], index) || !same_shape(original, other) ||
             !same_array(original, other))
             continue;
-        if (!accesses_memory(original) || original->cost == COST_LONG ||
-            moves_alike(replay, turn, start, position, end))
+        if (accesses_memory(original) && original->cost != COST_LONG &&
+            !moves_alike(replay, turn, start, position, end))
+            continue;
+        if (same_line(inquiry, turn->copies[0], index))
             add_copy(turn, index);
+        else
+            turn->twin_count++;
     }
 }
 
@@ -209,8 +222,13 @@ static void study_turn(struct inquiry *inquiry, struct turn *turn, int sampled, 
     if (accesses_memory(replay_at(replay, start)) && replay_at(replay, start)->cost != COST_LONG) {
         turn->stride = stride_between(replay, start, end);
         turn->chases = address_depends(replay, end, start);
+        // So many in a row are copies even if they were written out by hand, each on its line.
         if (turn->stride && !turn->chases)
-            find_strided_copies(inquiry, turn, start, end);
+            find_strided_copies(inquiry, turn, start, end, true);
+        if (turn->stride && !turn->chases && turn->copy_count < UNROLLED_BY_HAND) {
+            turn->copy_count = 1;
+            find_strided_copies(inquiry, turn, start, end, false);
+        }
     }
     if (turn->copy_count == 1)
         find_copies(inquiry, turn, start, end);
@@ -328,6 +346,7 @@ static void count_votes(const struct inquiry *inquiry, struct cycle *cycle, cons
     cycle->loop = usual->loop;
     cycle->length = usual->length;
     cycle->copy_count = usual->copy_count;
+    cycle->twin_count = usual->twin_count;
     memcpy(cycle->copies, usual->copies, sizeof cycle->copies);
     if (!accesses_memory(code_at(&inquiry->code, cycle->copies[0])))
         return;

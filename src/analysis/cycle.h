@@ -15,6 +15,7 @@ struct cycle {
     int64_t stride;              // From one copy to the next
     uint32_t copies[MAX_COPIES]; // Those that run in one turn, the instruction itself first
     size_t copy_count;
+    size_t twin_count; // Others on the turn that would be copies but for their source line
     bool line_is_warm; // An earlier load has just brought in the same cache line
     // What each register gains in a turn, where the sample lands; 0 unless that is steady.
     int64_t steps[REGISTER_SLOTS];

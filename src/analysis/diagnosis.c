@@ -1,6 +1,6 @@
 // Has each kind of explanation claim its shares in turn, and makes findings of the result.
-#include "access.h"
 #include "branches.h"
+#include "leftovers.h"
 #include "links.h"
 #include "operations.h"
 #include "skid.h"
@@ -15,21 +15,6 @@ bool finding_in_estimate(const struct finding *finding, enum estimate estimate)
            (estimate == ESTIMATE_BEYOND_L1 || finding->level == LEVEL_DRAM);
 }
 
-static bool is_unexplained(const struct suspects *suspects, const struct share *share)
-{
-    return share->suspect == NO_INDEX || suspects->items[share->suspect].dismissed;
-}
-
-static void claim_rest(struct inquiry *inquiry, struct suspects *suspects, struct suspect suspect)
-{
-    for (size_t i = 0; i < inquiry->shares.count; i++) {
-        if (is_unexplained(suspects, &inquiry->shares.items[i]))
-            inquiry->shares.items[i].suspect = (uint32_t)suspects->count;
-    }
-    suspect.leader = NO_INDEX;
-    VECTOR_PUSH(suspects, suspect);
-}
-
 static void count_page_faults(struct inquiry *inquiry, struct suspects *suspects)
 {
     for (size_t i = 0; i < inquiry->shares.count; i++) {
@@ -42,37 +27,6 @@ static void count_page_faults(struct inquiry *inquiry, struct suspects *suspects
                                                .remark = REMARK_PAGE_FAULT,
                                                .leader = share->culprit});
     }
-}
-
-static bool waits_at_entry(const struct inquiry *inquiry, const struct share *share)
-{
-    enum { TINY_FUNCTION = 4 }; // Instructions; so few have nowhere else to be sampled
-    const struct listing *listing = inquiry->input->listing;
-    const struct instruction *first = &listing->instructions[listing->entry];
-    return share->culprit == listing->entry &&
-           (share->via == NO_INDEX ||
-            (listing->count > TINY_FUNCTION && first->cost != COST_MULTIPLY &&
-             code_block(&inquiry->code, listing->entry)->loop == NO_INDEX));
-}
-
-// What is slow just before a function starts is the call, or the fetching of its code.
-static void examine_entry(struct inquiry *inquiry, struct suspects *suspects)
-{
-    uint64_t weight = 0;
-    for (size_t i = 0; i < inquiry->shares.count; i++) {
-        const struct share *share = &inquiry->shares.items[i];
-        if (is_unexplained(suspects, share) && waits_at_entry(inquiry, share))
-            weight += share->count.weight;
-    }
-    if (ratio(weight, inquiry->total.weight) < 0.5)
-        return;
-    for (size_t i = 0; i < inquiry->shares.count; i++) {
-        struct share *share = &inquiry->shares.items[i];
-        if (is_unexplained(suspects, share) && waits_at_entry(inquiry, share))
-            share->suspect = (uint32_t)suspects->count;
-    }
-    VECTOR_PUSH(suspects,
-                (struct suspect){.remark = REMARK_ENTRY, .leader = inquiry->input->listing->entry});
 }
 
 static void examine(struct inquiry *inquiry, struct suspects *suspects)
@@ -95,10 +49,7 @@ static void examine(struct inquiry *inquiry, struct suspects *suspects)
     } else if (!few) {
         examine_operations(inquiry, suspects);
         examine_branches(inquiry, suspects);
-        examine_entry(inquiry, suspects);
-        rest = (struct suspect){
-            .verdict = VERDICT_COMPUTE,
-            .confidence = MIN(confidence_of_samples(inquiry->total.samples), CONFIDENCE_MEDIUM)};
+        examine_leftovers(inquiry, suspects);
     }
     claim_rest(inquiry, suspects, rest);
 }

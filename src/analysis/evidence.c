@@ -70,7 +70,7 @@ static void write_cache(const struct wording *wording, struct text *text)
     } else if (wording->suspect->remark == REMARK_SET_CONFLICT) {
         text_append(text, " That would fit L1, but the addresses fall in few of its sets.");
     } else if (level != LEVEL_UNKNOWN && wording->finding->footprint_bytes && machine->l1_bytes &&
-               wording->suspect->remark != REMARK_EVICTED) {
+               wording->suspect->remark == REMARK_NONE) {
         const uint64_t sizes[] = {0, machine->l1_bytes, machine->l2_bytes, machine->l3_bytes};
         size_t missed = MAX(level - 1, LEVEL_L1);
         while (!sizes[missed])
@@ -114,6 +114,7 @@ static void write_remark(const struct wording *wording, struct text *text)
         [REMARK_BY_TIME] = "Its addresses are unknown, but no cache hit takes so long.",
         [REMARK_EVICTED] = "So little data would fit a cache, but the wait is too long for that: "
                            "other code or another thread may evict it.",
+        [REMARK_WARM_LINE] = "An earlier load has just brought in the same cache line.",
         [REMARK_SHARED_LINE] = "Several threads write the same cache line at the same time.",
         [REMARK_SET_CONFLICT] = NULL,
         [REMARK_ENTRY] = "The samples are on the function's first instruction, so the wait began "

@@ -85,6 +85,22 @@ bool address_is_loaded(const struct code *code, uint32_t index)
     return false;
 }
 
+bool address_is_indexed(const struct code *code, uint32_t index)
+{
+    const struct instruction *access = code_at(code, index);
+    if (access->memory.index != REGISTER_NONE)
+        return true;
+    struct links producers = listing_producers(code->listing, index, address_registers(access));
+    for (size_t i = 0; i < producers.count; i++) {
+        const struct instruction *sum = code_at(code, producers.items[i]);
+        if (!(sum->operation == OPERATION_ADD && sum->right.kind != OPERAND_IMMEDIATE) &&
+            !(sum->operation == OPERATION_ADDRESS && sum->memory.index != REGISTER_NONE) &&
+            sum->operation != OPERATION_MULTIPLY_ADD)
+            return false;
+    }
+    return producers.count > 0;
+}
+
 // One way back through the code, and what is still sought on it.
 struct trail {
     uint32_t visited[CHAIN_REACH];

@@ -18,5 +18,7 @@ bool slice_holds(const struct slice *slice, uint32_t index);
 
 // Whether each execution's address waits for another load, other than a reload from the stack.
 bool address_is_loaded(const struct code *code, uint32_t index);
+// Whether the address is the sum of two values, such as an array and an index.
+bool address_is_indexed(const struct code *code, uint32_t index);
 // Sets the consumer, the awaited register and the address chain of `site->culprit`.
 void link_site(const struct code *code, struct finding_site *site, struct arena *arena);

@@ -8,7 +8,14 @@ enum {
 
 uint32_t slow_part(const struct code *code, uint32_t via)
 {
-    uint32_t start = code_fused_start(code, via);
+    const struct block *block = code_block(code, via);
+    const struct instruction *last = code_at(code, via);
+    // AMD fuses a division with what clears its upper half, and samples then land between them.
+    if (via != block_last(block) && last[1].cost == COST_LONG && last->cost == COST_CHEAP &&
+        !accesses_memory(last) && last->writes & last[1].reads)
+        return via + 1;
+    uint32_t start =
+        last->cost == COST_NOP && via != block->first ? via - 1 : code_fused_start(code, via);
     return code_at(code, start)->memory.loads ? start : via;
 }
 
@@ -37,11 +44,15 @@ uint32_t feeding_load(const struct code *code, uint32_t index)
 static double slowness(const struct code *code, uint32_t index)
 {
     const struct instruction *instruction = code_at(code, index);
+    const struct block *block = code_block(code, index);
     if (instruction->cost >= COST_LONG && instruction->cost <= COST_SYSTEM)
         return 64;
-    if (!code_is_wandering(code, instruction))
-        return 1;
-    return instruction->memory.loads ? 32 : 8;
+    if (code_is_wandering(code, instruction))
+        return instruction->memory.loads ? 32 : 8;
+    // What starts a block may have been waited for after a misprediction.
+    if (index == block->first && instruction->flow != FLOW_BRANCH)
+        return 8;
+    return instruction->flow == FLOW_JUMP ? 0.25 : 1;
 }
 
 // How well an instruction explains the event; 0 if it cannot cause it.

@@ -7,7 +7,7 @@
 // Divides the whole histogram into `inquiry->shares`.
 void undo_skid(struct inquiry *inquiry);
 
-// What is slow when this instruction was the last to run: a fused pair counts as its load.
+// What is slow when this instruction was the last to run: a fused pair counts as its slow half.
 uint32_t slow_part(const struct code *code, uint32_t via);
 // The load in the same block that a cheap instruction waits for, or NO_INDEX.
 uint32_t feeding_load(const struct code *code, uint32_t index);

@@ -18,6 +18,7 @@ enum remark {
     REMARK_NO_CACHE_SIZES,
     REMARK_BY_TIME,      // Only the length of the wait shows the miss
     REMARK_EVICTED,      // The data would fit a cache, but the wait is too long for that
+    REMARK_WARM_LINE,    // An earlier load has just brought in the line
     REMARK_SHARED_LINE,  // Threads take one cache line from each other
     REMARK_SET_CONFLICT, // The data would fit L1, but falls in few of its sets
     REMARK_ENTRY,        // The slow instruction is in the caller

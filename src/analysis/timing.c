@@ -45,10 +45,13 @@ static struct loop_registers survey_loop(const struct code *code, uint32_t loop)
     return registers;
 }
 
-static bool is_copy_in(const struct code *code, const struct cycle *cycle, uint32_t block)
+static bool is_copy_in(const struct code *code, const struct cycle *cycle,
+                       const struct block *block)
 {
-    for (size_t i = 0; i < cycle->copy_count; i++) {
-        if (code->listing->block_of[cycle->copies[i]] == block)
+    // Compilers choose between a narrow and a wide division at run time.
+    bool is_long = code_at(code, cycle->copies[0])->cost == COST_LONG;
+    for (uint32_t i = block->first; i <= block_last(block); i++) {
+        if (cycle_has_copy(cycle, i) || (is_long && code_at(code, i)->cost == COST_LONG))
             return true;
     }
     return false;
@@ -63,9 +66,10 @@ static bool can_be_skipped(const struct code *code, const struct cycle *cycle)
     VECTOR(uint32_t) pending = {0};
     VECTOR_PUSH(&pending, header);
     while (pending.count && !seen[header]) {
-        uint32_t index = pending.items[--pending.count];
-        const struct block *block = &listing->blocks[index];
-        for (uint32_t i = 0; i < block->successor_count && !is_copy_in(code, cycle, index); i++) {
+        const struct block *block = &listing->blocks[pending.items[--pending.count]];
+        if (is_copy_in(code, cycle, block))
+            continue;
+        for (uint32_t i = 0; i < block->successor_count; i++) {
             uint32_t next = block->successors[i];
             if (seen[next] || !listing_loop_holds(listing, cycle->loop, next) ||
                 code_is_null_way(code, block, &listing->blocks[next]))
@@ -214,6 +218,14 @@ static double time_per_step(struct counter_reading counter, const struct pair *p
     return nanoseconds;
 }
 
+// A loop that is unrolled four times counts in fours. If it does not, these are no copies; and if
+// it would with the twins, those may be copies that the compiler gave another line.
+static bool counts_executions(const struct cycle *cycle, int64_t step)
+{
+    return step && step % (int64_t)cycle->copy_count == 0 &&
+           (!cycle->twin_count || step % (int64_t)(cycle->copy_count + cycle->twin_count) != 0);
+}
+
 struct pace measure_pace(struct inquiry *inquiry, const struct cycle *cycle, struct limits limits)
 {
     const struct code *code = &inquiry->code;
@@ -227,8 +239,7 @@ struct pace measure_pace(struct inquiry *inquiry, const struct cycle *cycle, str
     limits.nanoseconds = MAX(FASTEST_CYCLE * MAX(1, (double)cycle->length / WIDEST_PROCESSOR),
                              limits.nanoseconds * (double)cycle->copy_count);
     for (uint8_t number = 0; number < REGISTER_SLOTS; number++) {
-        // A loop that is unrolled four times counts in fours; otherwise these are no copies.
-        if (!cycle->steps[number] || cycle->steps[number] % (int64_t)cycle->copy_count)
+        if (!counts_executions(cycle, cycle->steps[number]))
             continue;
         struct counter_reading counter = {
             .number = number,
