@@ -137,7 +137,7 @@ static void write_finding(struct json *json, const char *key, const struct ranke
     for (size_t i = 0; i < site->address_chain_length; i++)
         write_instruction(json, NULL, annotation, site->address_chain[i], syntax);
     json_close(json, ']');
-    json_known_integer(json, "copies", (int64_t)finding->site_count);
+    json_known_integer(json, "copies", finding->flag ? (int64_t)finding->site_count : 0);
     json_string(json, "level", level_name(finding->level));
     json_string(json, "pattern", pattern_name(finding->pattern));
     json_known_integer(json, "stride", finding->stride);

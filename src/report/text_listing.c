@@ -64,7 +64,8 @@ static void mark_part(struct marks *marks, const struct finding *finding, enum p
     }
 }
 
-// Being a culprit is what matters most, and then being part of the larger finding.
+// Being a culprit is what matters most, and then being part of the larger finding. One with no flag
+// is spread over its instructions, and marks none.
 static void mark_findings(struct marks *marks)
 {
     static const enum part parts[] = {PART_CULPRIT, PART_CONSUMER, PART_CHAIN};
@@ -73,7 +74,7 @@ static void mark_findings(struct marks *marks)
     for (size_t part = 0; part < COUNT_OF(parts); part++) {
         for (size_t i = 0; i < annotation->finding_count; i++) {
             const struct finding *finding = &annotation->findings[i];
-            if (finding->verdict != VERDICT_COMPUTE && finding->verdict != VERDICT_UNSURE &&
+            if (finding->flag &&
                 percent_of_whole(finding->blamed, annotation->self[0]) >= MARKED_PERCENT)
                 mark_part(marks, finding, parts[part]);
         }

@@ -123,6 +123,7 @@ class Formats(Case):
         self.assertNotIn("sampled blamed", text)
         everything = self.text("--all")
         self.assertIn("value = (value ^ value >> 7)", everything)
+        self.assertEqual(everything.split("sampled blamed", 1)[1].count("<- "), 1)
         self.assertLessEqual(max(map(width, (text + everything).splitlines())), 80)
 
     def test_folded_stacks_and_pprof_agree_with_json(self):
