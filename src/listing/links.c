@@ -14,9 +14,10 @@ struct search {
     const struct listing *listing;
     const struct calling_convention *convention;
     struct links links;
-    struct step queue[QUEUE_SIZE];
+    struct step *queue;
     size_t head, tail;
-    struct step seen[SEEN_SIZE]; // A hash table of the blocks entered
+    struct step *seen; // A hash table of the blocks entered
+    bool is_taken[SEEN_SIZE];
     size_t seen_count;
 };
 
@@ -35,12 +36,14 @@ static void enter_block(struct search *search, uint32_t index, register_set regi
         return;
     }
     size_t slot = index * 0x9e3779b1U % SEEN_SIZE;
-    while (search->seen[slot].registers && search->seen[slot].index != index)
+    while (search->is_taken[slot] && search->seen[slot].index != index)
         slot = (slot + 1) % SEEN_SIZE;
     struct step *seen = &search->seen[slot];
-    search->seen_count += !seen->registers;
-    enqueue(search, index, registers & ~seen->registers);
-    *seen = (struct step){seen->registers | registers, index};
+    register_set sought = search->is_taken[slot] ? seen->registers : 0;
+    search->seen_count += !search->is_taken[slot];
+    search->is_taken[slot] = true;
+    enqueue(search, index, registers & ~sought);
+    *seen = (struct step){sought | registers, index};
 }
 
 static void add_link(struct links *links, uint32_t index)
@@ -95,8 +98,12 @@ static void step_forward(struct search *search, struct step from)
 
 static struct links follow(const struct listing *listing, struct step step, bool forward)
 {
+    // Most searches are so short that zeroing these would take longer.
+    struct step queue[QUEUE_SIZE], seen[SEEN_SIZE];
     struct search search = {
         .listing = listing,
+        .queue = queue,
+        .seen = seen,
         .convention = isa_calling_convention(listing->code->architecture),
         .links.complete = true,
     };
