@@ -99,8 +99,10 @@ static enum role role_of(const char *name)
     } known[] = {
         {"main", ROLE_MAIN},
         {"__libc_start_call_main", ROLE_STARTER},
+        {"libc_start_main_stage2", ROLE_STARTER},
         {"start_thread", ROLE_STARTER},
         {"_start", ROLE_FIRST},
+        {"runtime.clone", ROLE_FIRST},
         {"runtime.goexit", ROLE_FIRST},
         {"runtime.mstart", ROLE_FIRST},
         {"runtime.rt0_go", ROLE_FIRST},

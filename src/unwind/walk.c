@@ -117,8 +117,10 @@ static bool is_starter(struct walk *walk)
 {
     if (!walk->callee.place.module || walk->starter_depth)
         return false;
-    enum role role = role_of(walk, &walk->frame);
-    return role == ROLE_STARTER || (role != ROLE_MAIN && role_of(walk, &walk->callee) == ROLE_MAIN);
+    // In a stripped library the starter has no name.
+    return role_of(walk, &walk->frame) == ROLE_STARTER ||
+           (walk->frame.place.module != walk->callee.place.module &&
+            role_of(walk, &walk->callee) == ROLE_MAIN);
 }
 
 static bool is_outermost(struct walk *walk)
