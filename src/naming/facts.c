@@ -52,6 +52,16 @@ static uint32_t pointee(const struct function_debug *debug, uint32_t type)
                                                                        : NO_INDEX;
 }
 
+// Rust's Vec keeps a pointer to bytes, inside a struct whose target is the real element.
+static uint32_t pointee_of_path(const struct function_debug *debug, const struct path *path)
+{
+    uint32_t target = pointee(debug, path->leaf);
+    for (uint32_t i = path->count; target != NO_INDEX && i-- && path->steps[i].member;)
+        if (debug->types[path->steps[i].type].target != NO_INDEX)
+            return debug->types[path->steps[i].type].target;
+    return target;
+}
+
 static struct fact evaluate_load(const struct facts *facts, uint32_t index)
 {
     const struct node *node = &facts->values->nodes.items[index];
@@ -62,10 +72,10 @@ static struct fact evaluate_load(const struct facts *facts, uint32_t index)
         return facts->of_nodes[node->operands[0].node].kind == FACT_NONE
                    ? (struct fact){.kind = FACT_NONE}
                    : fact_number(0, 1);
-    uint32_t target = pointee(facts->debug, access.path.leaf);
+    uint32_t target = pointee_of_path(facts->debug, &access.path);
     if (target == NO_INDEX ||
         (access.fact.alternative && (!facts_other_path(facts, &access.fact, node->size, &other) ||
-                                     pointee(facts->debug, other.leaf) != target)))
+                                     pointee_of_path(facts->debug, &other) != target)))
         return fact_number(0, 1);
     return (struct fact){.kind = FACT_POINTER, .position.type = target, .origin.load = index};
 }
