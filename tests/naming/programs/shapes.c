@@ -66,7 +66,7 @@ PROBE long chase(struct node *node, long steps)
 
 PROBE struct node *search(struct node *node, long key)
 {
-    while (node && node->key != key)                          // field: node.key
+    while (node && node->key != key)                       // field: node.key
         node = key < node->key ? node->left : node->right; // any: node.key node.left node.right
     return node;
 }
@@ -89,7 +89,7 @@ PROBE double every_third(const struct particle *particles, long count, long step
 
 PROBE long indexed(struct table *table, long slot)
 {
-    return table->entries[slot].hits; // field: table.entries entry.hits says: table->entries[slot].hits
+    return table->entries[slot].hits; // field: table.entries entry.hits
 }
 
 PROBE long chained(struct table *table, long slot)
