@@ -11,7 +11,7 @@
 
 bool destination_is_standard(const char *path)
 {
-    return !path || strcmp(path, "-") == 0;
+    return !path || strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0;
 }
 
 bool destination_spares_input(const char *path, const char *input, struct error *error)
@@ -37,15 +37,25 @@ static FILE *create_partial(struct destination *output, const struct stat *repla
     return fdopen(descriptor, "w");
 }
 
+// A link to a file is followed, so that the file too is replaced only by a whole one. Those under
+// /dev and /proc stand for open descriptors, and are written through like pipes and devices.
+static char *path_to_replace(const char *path)
+{
+    struct stat status;
+    bool follow = !text_starts_with(path, "/dev/") && !text_starts_with(path, "/proc/") &&
+                  lstat(path, &status) == 0 && S_ISLNK(status.st_mode);
+    char *resolved = follow ? realpath(path, NULL) : NULL;
+    return resolved ? resolved : memory_copy_string(path);
+}
+
 bool destination_open(struct destination *output, const char *path, struct error *error)
 {
     *output = (struct destination){.stream = stdout};
     if (destination_is_standard(path))
         return true;
     struct stat status;
-    bool exists = lstat(path, &status) == 0;
-    output->path = memory_copy_string(path);
-    // Links, pipes and devices such as /dev/stdout are written through.
+    output->path = path_to_replace(path);
+    bool exists = lstat(output->path, &status) == 0;
     output->stream = exists && !S_ISREG(status.st_mode)
                          ? fopen(path, "we")
                          : create_partial(output, exists ? &status : NULL);

@@ -106,6 +106,11 @@ class Usage(Case):
         (self.folder / "kept").write_text("old")
         self.refused("report -o kept 2147483647", 1)
         self.assertEqual((self.folder / "kept").read_text(), "old")
+        (self.folder / "link").symlink_to("kept")
+        self.refused("report -o link 2147483647", 1)
+        self.assertEqual((self.folder / "kept").read_text(), "old")
+        self.whystall("report", "whystall.rec", "--format", "json", "-o", "link")
+        self.assertEqual(json.loads((self.folder / "kept").read_text())["schema"], 1)
         self.assertEqual(list(self.folder.glob("*.partial")), [])
         self.refused("report whystall.rec -o /dev/full", 1, "No space")
 
