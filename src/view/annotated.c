@@ -1,6 +1,7 @@
 // The annotated view's cursor and keys.
 #include "annotated.h"
 
+#include "calls.h"
 #include "whystall/shared.h"
 
 #include <string.h>
@@ -160,16 +161,23 @@ static void go_to(struct annotated *annotated, uint32_t instruction)
     screen_jump_to(&annotated->screen, (int)line_near(&annotated->sheet, instruction));
 }
 
-static const struct label *callee_of(const struct listing *listing, uint32_t instruction)
+static bool has_callee(const struct listing *listing, uint32_t instruction, const struct view *view)
 {
-    uint64_t target = 0;
-    enum flow flow = listing->instructions[instruction].flow;
-    if (flow == FLOW_NEXT)
-        return NULL;
-    if (!listing_reference(listing, instruction, &target))
-        target = flow == FLOW_CALL ? listing->instructions[instruction].target : 0;
-    const struct label *label = function_label_at(listing->code, target);
-    return label && label->function.key ? label : NULL;
+    const struct label *label = call_label(listing, instruction);
+    return label && (label->function.key || call_behind_stub(view->summary, label));
+}
+
+// A stub is a dead end, so the function behind it is opened if that is known.
+static void open_callee(struct view *view, const struct label *label)
+{
+    const struct function_row *behind = call_behind_stub(view->summary, label);
+    if (behind) {
+        view_say(view, "Past %s, matched by name.", label->name);
+        view_open_function(view, behind->function, behind->annotation, (struct call_path){0}, 0);
+    } else {
+        view_open_function(view, &(struct function){.id = label->function, .name = label->name},
+                           NULL, (struct call_path){0}, 0);
+    }
 }
 
 static bool is_from_line(const struct annotated *annotated, uint32_t instruction,
@@ -185,33 +193,40 @@ static bool is_from_line(const struct annotated *annotated, uint32_t instruction
 }
 
 // A source line stands for the call on it with the most time beneath.
-static uint32_t call_on_line(const struct annotated *annotated, const struct sheet_line *line)
+static uint32_t call_on_line(const struct annotated *annotated, const struct view *view,
+                             const struct sheet_line *line)
 {
     const struct annotation *annotation = annotated->annotation;
     const struct listing *listing = annotation->facts.listing;
     uint32_t best = NO_INDEX;
     for (uint32_t i = 0; i < listing->count; i++)
-        if (callee_of(listing, i) && is_from_line(annotated, i, line) &&
+        if (has_callee(listing, i, view) && is_from_line(annotated, i, line) &&
             (best == NO_INDEX || annotation->instructions[i].beneath.weight >
                                      annotation->instructions[best].beneath.weight))
             best = i;
     return best;
 }
 
+bool annotated_can_follow_call(const struct annotated *annotated, const struct view *view)
+{
+    const struct sheet_line *line = annotated_line(annotated);
+    return line->kind == LINE_INSTRUCTION
+               ? has_callee(annotated->annotation->facts.listing, line->instruction, view)
+               : call_on_line(annotated, view, line) != NO_INDEX;
+}
+
 static void follow(struct annotated *annotated, struct view *view, const struct sheet_line *line)
 {
     const struct listing *listing = annotated->annotation->facts.listing;
     uint32_t from =
-        line->kind == LINE_INSTRUCTION ? line->instruction : call_on_line(annotated, line);
+        line->kind == LINE_INSTRUCTION ? line->instruction : call_on_line(annotated, view, line);
     uint32_t target = from == NO_INDEX ? NO_INDEX : sheet_jump_target(&annotated->sheet, from);
-    const struct label *callee = from == NO_INDEX ? NULL : callee_of(listing, from);
     enum flow flow = from == NO_INDEX ? FLOW_NEXT : listing->instructions[from].flow;
     if (target != NO_INDEX) {
         VECTOR_PUSH(&annotated->trail, address_of(annotated, from));
         go_to(annotated, target);
-    } else if (callee) {
-        view_open_function(view, &(struct function){.id = callee->function, .name = callee->name},
-                           NULL, (struct call_path){0}, 0);
+    } else if (from != NO_INDEX && has_callee(listing, from, view)) {
+        open_callee(view, call_label(listing, from));
     } else if (flow == FLOW_INDIRECT_CALL || flow == FLOW_INDIRECT_JUMP) {
         view_say(view, "Its target is only known when it runs. The call tree (c) shows callees.");
     } else {

@@ -25,6 +25,8 @@ const struct sheet_line *annotated_line(const struct annotated *annotated);
 uint32_t annotated_instruction(const struct annotated *annotated);
 // The finding that the cursor's line has a part in, or else the function's largest.
 struct mark annotated_mark(const struct annotated *annotated);
+// Whether the cursor's line, which must exist, has a call whose target is known.
+bool annotated_can_follow_call(const struct annotated *annotated, const struct view *view);
 
 enum role mark_role(struct mark mark);
 // The columns that the counts and gutters leave for code, at least.

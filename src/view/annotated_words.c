@@ -137,7 +137,6 @@ static void explain_all_findings(const struct annotation *annotation, const stru
 void annotated_explain(const struct screen *screen, const struct view *view, bool full,
                        struct prose *prose)
 {
-    (void)view;
     const struct annotated *annotated = (const struct annotated *)screen;
     const struct annotation *annotation = annotated->annotation;
     if (!annotation)
@@ -152,8 +151,10 @@ void annotated_explain(const struct screen *screen, const struct view *view, boo
         return;
     }
     if (line && line->counts.beneath.weight > line->counts.blamed.weight)
-        prose_format(prose, ROLE_STRONG, "%s of all is spent beneath this call. Enter follows it.",
-                     format_share(share_of(line->counts.beneath, annotation->whole[0])).text);
+        prose_format(prose, ROLE_STRONG, "%s of all is spent beneath this call. %s",
+                     format_share(share_of(line->counts.beneath, annotation->whole[0])).text,
+                     annotated_can_follow_call(annotated, view) ? "Enter follows it."
+                                                                : "The call tree (c) shows where.");
     else if (finding)
         explain_finding(prose, finding, false);
     if (line && !line->mark.part &&

@@ -22,6 +22,7 @@ struct stage {
     struct thread threads[3];
     struct finding finding;
     const struct listing *listing;
+    struct label *call; // The listing's one label
     struct annotated_instruction *counts;
     struct function_debug debug;
     struct source_file files[2];

@@ -98,12 +98,13 @@ void stage_set_code(struct stage *stage, const uint8_t *bytes, size_t size)
     struct arena *arena = shared_arena(function);
     struct code_range range = {ENTRY, size, arena_copy(arena, bytes, size, 1)};
     struct label label = {CALLEE, "record_mark", stage->functions[RECORD_MARK].id};
+    stage->call = arena_copy(arena, &label, 1, sizeof label);
     *function = (struct function_code){
         .function = stage->functions[COUNT_MARKED],
         .architecture = ARCHITECTURE_X86_64,
         .ranges = arena_copy(arena, &range, 1, sizeof range),
         .range_count = size > 0,
-        .labels = arena_copy(arena, &label, 1, sizeof label),
+        .labels = stage->call,
         .label_count = 1,
         .missing = size ? NULL : "The running code cannot be read.",
     };

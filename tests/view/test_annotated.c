@@ -154,6 +154,34 @@ TEST(follows_jumps_and_calls_and_comes_back)
     stage_destroy(stage);
 }
 
+TEST(follows_a_call_past_its_stub_only_to_a_sure_match)
+{
+    static const struct {
+        const char *label, *mix, *count_marked;
+        int opened;
+    } cases[] = {
+        {"mix@plt", "mix", "count_marked", MIX},
+        {"mix@got", "mix", "count_marked", MIX},
+        {"strlen@plt", "__strlen_avx2", "count_marked", MIX},
+        {"memcpy@plt", "__memmove_evex_unaligned_erms", "count_marked", MIX},
+        {"strchr@plt", "__strchrnul_avx2", "count_marked", RECORD_MARK},
+        {"lock@plt", "__lock_slowly", "count_marked", RECORD_MARK},
+        {"mix@plt", "mix", "mix", RECORD_MARK},
+        {"mix", "mix", "count_marked", RECORD_MARK},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        struct stage *stage = stage_create(80, 24);
+        stage->functions[MIX].name = cases[i].mix;
+        stage->functions[COUNT_MARKED].name = cases[i].count_marked;
+        stage->call->name = cases[i].label;
+        open_hottest(stage);
+        stage_type(stage, "/call\r\r");
+        assert_int_equal(stage->state.selection.focus.key,
+                         stage->functions[cases[i].opened].id.key);
+        stage_destroy(stage);
+    }
+}
+
 TEST(searches_both_ways)
 {
     struct stage *stage = open_hottest(stage_create(80, 24));
@@ -328,6 +356,7 @@ int main(void)
         cmocka_unit_test(colours_the_code_and_lights_the_dataflow),
         cmocka_unit_test(goes_round_the_hot_spots),
         cmocka_unit_test(follows_jumps_and_calls_and_comes_back),
+        cmocka_unit_test(follows_a_call_past_its_stub_only_to_a_sure_match),
         cmocka_unit_test(searches_both_ways),
         cmocka_unit_test(keeps_the_cursor_when_source_arrives_or_the_event_changes),
         cmocka_unit_test(shows_the_time_beneath_a_call_on_its_lines),
