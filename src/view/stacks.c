@@ -2,6 +2,8 @@
 
 #include "whystall/shared.h"
 
+#include <string.h>
+
 static uint32_t skip_unsampled(const struct call_tree *tree, uint32_t node)
 {
     while (node != NO_INDEX && tree->nodes[node].kind == NODE_UNSAMPLED)
@@ -153,6 +155,22 @@ void stacks_draw_pane_title(const struct screen *screen, const struct view *view
     pen_write(pen, ROLE_DIM, " ");
 }
 
+// The likeliest cause is told by the code in which the stacks end.
+static void explain_cut(const struct call_tree *tree, uint32_t node, struct prose *prose)
+{
+    while (node != NO_INDEX && tree->nodes[node].kind != NODE_CUT)
+        node = tree->nodes[node].parent;
+    if (node == NO_INDEX)
+        return;
+    uint32_t last = tree->direction == TREE_TOP_DOWN ? stacks_first_child(tree, node)
+                                                     : tree->nodes[node].parent;
+    const struct function *function = last == NO_INDEX ? NULL : tree->nodes[last].function;
+    prose_format(prose, ROLE_WARNING, "The outer part of these stacks is unknown. %s",
+                 function && strcmp(function->module, "[jit]") == 0
+                     ? "JIT code needs frame pointers: for Java, -XX:+PreserveFramePointer."
+                     : "Building with -fno-omit-frame-pointer and sampling with -g may help.");
+}
+
 void stacks_explain(const struct screen *screen, const struct view *view, bool full,
                     struct prose *prose)
 {
@@ -176,10 +194,9 @@ void stacks_explain(const struct screen *screen, const struct view *view, bool f
     if (node->call_file)
         text_format(&line, ", by the call at %s:%u", text_base_name(node->call_file),
                     node->call_line);
-    if (node->kind == NODE_CUT)
-        text_append(&line, ". The outer part of these stacks is unknown");
     prose_format(prose, ROLE_TEXT, "%s.", text_string(&line));
     text_deinit(&line);
+    explain_cut(stacks->tree, row->index, prose);
 }
 
 void stacks_explain_empty(const struct screen *screen, const struct view *view, struct prose *prose)

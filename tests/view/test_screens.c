@@ -56,6 +56,10 @@ TEST(walks_the_call_tree)
     assert_cursor_on(stage, "call");
     stage_type(stage, "qr/mix\rn");
     assert_cursor_on(stage, "5.0%   5.0%");
+    assert_shown(stage, "-fno-omit-frame-pointer");
+    stage->functions[MIX].module = "[jit]";
+    stage_publish(stage);
+    assert_shown(stage, "-XX:+PreserveFramePointer");
     stage_type(stage, "u");
     assert_int_equal(stage->state.selection.tree_direction, TREE_BOTTOM_UP);
     stage_destroy(stage);
