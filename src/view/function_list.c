@@ -241,7 +241,9 @@ static bool act(struct screen *screen, struct view *view, enum action action)
         screen->touched = false;
         return true;
     }
-    if (action != ACTION_NONE && action != ACTION_FIND && !screen->cursor_key)
+    // Zeroing is for leaving a phase behind, and its hottest function with it.
+    if (action != ACTION_NONE && action != ACTION_FIND && action != ACTION_ZERO &&
+        !screen->cursor_key)
         screen_move_to(screen, screen->cursor);
     if (action == ACTION_INVERT && row) {
         view_show_callers(view, row->function->id.key);

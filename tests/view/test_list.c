@@ -75,6 +75,20 @@ TEST(keeps_the_cursor_on_its_function)
     stage_destroy(stage);
 }
 
+TEST(follows_the_hottest_after_zeroing_unless_moved)
+{
+    for (int moved = 0; moved < 2; moved++) {
+        struct stage *stage = stage_start(80, 24);
+        stage_type(stage, moved ? "jkz" : "z");
+        struct function_row mix = stage->rows[MIX];
+        stage->rows[MIX] = stage->rows[COUNT_MARKED];
+        stage->rows[COUNT_MARKED] = mix;
+        stage_publish(stage);
+        assert_cursor_on(stage, moved ? "count_marked" : "mix");
+        stage_destroy(stage);
+    }
+}
+
 TEST(filters_while_typing)
 {
     struct stage *stage = stage_start(80, 24);
@@ -382,6 +396,7 @@ int main(void)
         cmocka_unit_test(shows_functions_with_trend_and_reason),
         cmocka_unit_test(shows_totals_and_a_column_for_each_event),
         cmocka_unit_test(keeps_the_cursor_on_its_function),
+        cmocka_unit_test(follows_the_hottest_after_zeroing_unless_moved),
         cmocka_unit_test(filters_while_typing),
         cmocka_unit_test(changes_unit_and_window),
         cmocka_unit_test(labels_an_estimate_on_every_screen_and_never_counts_misses),
