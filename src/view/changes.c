@@ -1,6 +1,7 @@
 // Before and after: the findings that came and went, then each function's change.
 #include "amounts.h"
 
+#include <math.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -69,9 +70,11 @@ static struct short_text format_change(const struct view *view, const struct cha
 {
     struct short_text result;
     char noise = change->significant ? ' ' : '~';
-    if (!view->state->comparison->same_work)
-        snprintf(result.text, sizeof result.text, "%+.1f %c",
-                 change->after_percent - change->before_percent, noise);
+    double points = change->after_percent - change->before_percent;
+    if (!view->state->comparison->same_work && fabs(points) < 0.05)
+        snprintf(result.text, sizeof result.text, "0.0 %c", noise);
+    else if (!view->state->comparison->same_work)
+        snprintf(result.text, sizeof result.text, "%+.1f %c", points, noise);
     else if (change->before.weight)
         snprintf(result.text, sizeof result.text, "%+.0f%% %c",
                  MIN(share_of(change->after, change->before) - 1, 999) * 100, noise);
