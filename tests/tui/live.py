@@ -1,6 +1,7 @@
 """Runs whystall in a terminal, under a script that tells how it ended and what it left behind."""
 
 import re
+import shutil
 import subprocess
 import time
 from pathlib import Path
@@ -40,10 +41,16 @@ class LiveCase(Case):
         target.stdin.write("\n")
         target.stdin.flush()
 
-    def open(self, *arguments, variables=(), size=(80, 24)):
+    def open(self, *arguments, variables=(), size=(80, 24), user=None):
+        """`user` is from ordinary_user()."""
+        program = [WHYSTALL]
+        if user:
+            self.need("setpriv")
+            program = ["setpriv", f"--reuid={user['user']}", f"--regid={user['group']}",
+                       "--clear-groups", shutil.copy(WHYSTALL, self.folder)]
         terminal = self.terminal(*size)
         (self.folder / "wrapper").write_text(WRAPPER)
-        terminal.run("sh", "wrapper", *variables, WHYSTALL, *arguments)
+        terminal.run("sh", "wrapper", *variables, *program, *arguments)
         return terminal
 
     def profiler_pid(self):

@@ -2,8 +2,11 @@
 
 import re
 import signal
+import subprocess
 import unittest
+from pathlib import Path
 
+from bench.targets import DICTIONARY_LOOP, PYTHON
 from live import LiveCase, cursor_row, row_with
 from support.harness import WORKLOADS
 
@@ -26,6 +29,26 @@ int main(void) {
 \tspin();
 }
 """.replace(b"LONG", b"x" * 5000).replace(b"\n", b"\r\n")
+
+LIBRARY_SOURCE = """volatile long total;
+void inner_work(void) {
+    for (long i = 0; i < 1000; i++)
+        total += i;
+}
+"""
+
+CALLER_SOURCE = """#include <stdio.h>
+void inner_work(void);
+int main(void) {
+    puts("ready");
+    fflush(stdout);
+    for (;;) {
+        for (volatile int i = 0; i < 1000; i++)
+            continue;
+        inner_work();
+    }
+}
+"""
 
 
 def is_flagged(screen):
@@ -116,6 +139,45 @@ class MainJob(LiveCase):
         terminal.expect("one", "two", "exited with status 3")
         terminal.press("q")
         self.assert_ended(terminal)
+
+
+class DistributionPrograms(LiveCase):
+    def need_debug_file(self, program):
+        self.need(program, "readelf")
+        notes = subprocess.run(["readelf", "-n", program], capture_output=True, text=True).stdout
+        found = re.search(r"Build ID: (..)(\w+)", notes)
+        if not found or not Path(f"/usr/lib/debug/.build-id/{found[1]}/{found[2]}.debug").exists():
+            self.skipTest(f"{program} has no debug file")
+
+    def test_an_ordinary_user_opens_the_interpreter_loop_with_its_inline_frames(self):
+        self.need_debug_file(PYTHON)
+        user = self.ordinary_user()
+        target = self.start(PYTHON, "-c", DICTIONARY_LOOP, **user)
+        terminal = self.open(target.pid, size=(160, 50), user=user)
+        self.select(terminal, "_PyEval_EvalFrameDefault")
+        terminal.press("Enter")
+        terminal.expect("blamed", "ceval.c:")
+        terminal.press("/", "Py_INCREF", "Enter")
+        screen = terminal.wait_until(lambda screen: "↳ Py_INCREF" in cursor_row(screen))
+        line = re.search(r"object\.h:\d+ +↳ Py_INCREF, at line (\d+)", cursor_row(screen))
+        self.assertTrue(line, screen)
+        self.assertRegex(screen, rf"─ Py_INCREF object\.h:\d+ ‹ (.* ‹ )?\w+\.[ch]:{line[1]} ─")
+        terminal.press("W")
+        terminal.expect("Inlined at ", "in Py_INCREF")
+        terminal.press("Q")
+        self.assert_ended(terminal)
+
+    def test_enter_follows_a_call_into_a_shared_library(self):
+        (self.folder / "inner.c").write_text(LIBRARY_SOURCE)
+        (self.folder / "outer.c").write_text(CALLER_SOURCE)
+        library = self.build("inner.c", "-shared", "-fPIC")
+        terminal = self.open(self.start(self.build("outer.c", library)).pid)
+        terminal.expect("inner_work")
+        self.select(terminal, "main")
+        terminal.press("Enter")
+        terminal.expect("blamed")
+        terminal.press("/", "inner_work@plt", "Enter", "Enter")
+        terminal.expect("inner_work · ", "inner.c", "total += i")
 
 
 class TargetsThatStop(LiveCase):
