@@ -9,14 +9,14 @@
 
 struct Shape {
     virtual long area() const = 0;
-    long id = 0;
+    long id = 0; // NOLINT(misc-non-private-member-variables-in-classes)
     virtual long serial() const;
 };
 struct Tagged {
     long tag = 0, spare = 0;
 };
 struct Square : Shape, Tagged {
-    long side = 0;
+    long side = 0; // NOLINT(misc-non-private-member-variables-in-classes)
     long area() const override;
 };
 struct Order {
