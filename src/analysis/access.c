@@ -157,6 +157,8 @@ static void judge_hit(const struct inquiry *inquiry, struct suspect *suspect,
                     address_is_loaded(&inquiry->code, suspect->leader));
     suspect->verdict = VERDICT_LOAD_CHAIN;
     suspect->dismissed = !loads || !chained;
+    if (suspect->cycle.pattern != PATTERN_CHASE)
+        limit_confidence(suspect, CONFIDENCE_MEDIUM);
     if (wait_of(suspect) >= LONGER_THAN_ANY_HIT && !suspect->addresses.measured_levels) {
         suspect->verdict = loads ? VERDICT_LOAD : VERDICT_UNSURE;
         suspect->level = LEVEL_UNKNOWN;

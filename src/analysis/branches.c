@@ -159,16 +159,16 @@ static bool pays_for(const struct code *code, const struct slice *condition,
 static void study_turns(struct inquiry *inquiry, struct suspect *suspect,
                         const struct slice *condition)
 {
-    const struct share *heaviest = NULL;
+    struct share heaviest = {0};
     for (size_t i = 0; i < inquiry->shares.count; i++) {
-        const struct share *share = &inquiry->shares.items[i];
-        if (pays_for(&inquiry->code, condition, share) &&
-            (!heaviest || share->count.weight > heaviest->count.weight))
+        struct share share = inquiry->shares.items[i];
+        if (pays_for(&inquiry->code, condition, &share) &&
+            share.count.weight > heaviest.count.weight)
             heaviest = share;
     }
-    if (!heaviest)
+    if (!heaviest.count.weight)
         return;
-    suspect->cycle = study_cycle(inquiry, suspect->leader, heaviest);
+    suspect->cycle = study_cycle(inquiry, suspect->leader, &heaviest);
     suspect->pace = measure_pace(inquiry, &suspect->cycle, (struct limits){.unsteadiness = 0.005});
 }
 

@@ -1,20 +1,11 @@
 // Each of a few samples is run forward to the instruction's next execution, and that turn is then
 // repeated with invented values for all that is unknown. What comes out the same for most samples
 // is a property of the loop.
-#include "cycle.h"
+#include "copies.h"
 
 #include <string.h>
 
-enum { MAX_VOTES = 40, BLIND_VOTES = 4, WARM_REACH = 16, PAGE_BYTES = 4096, UNROLLED_BY_HAND = 4 };
-
-struct turn {
-    uint32_t loop, length;
-    bool chases;
-    int64_t stride;
-    uint32_t copies[MAX_COPIES];
-    size_t copy_count, twin_count;
-    int64_t steps[REGISTER_SLOTS];
-};
+enum { MAX_VOTES = 40, BLIND_VOTES = 4, WARM_REACH = 16 };
 
 struct poll {
     struct turn turns[MAX_VOTES];
@@ -35,165 +26,6 @@ bool cycle_has_copy(const struct cycle *cycle, uint32_t index)
     return false;
 }
 
-static bool same_text(const char *one, const char *other)
-{
-    return one && other ? !strcmp(one, other) : one == other;
-}
-
-static bool same_test(const struct code *code, uint32_t branch, uint32_t other)
-{
-    const struct instruction *a = code_at(code, code_fused_start(code, branch));
-    const struct instruction *b = code_at(code, code_fused_start(code, other));
-    return a->operation == b->operation && a->left.size == b->left.size &&
-           a->left.kind == b->left.kind && a->right.kind == b->right.kind &&
-           a->immediate == b->immediate;
-}
-
-// As far as the debug information tells, if there is any.
-static bool same_line(const struct inquiry *inquiry, uint32_t index, uint32_t other)
-{
-    const struct line_row *row = inquiry_row(inquiry, index), *twin = inquiry_row(inquiry, other);
-    return !row || !twin || (row->file == twin->file && row->line == twin->line);
-}
-
-static bool looks_alike(const struct inquiry *inquiry, uint32_t index, uint32_t other)
-{
-    const struct instruction *a = code_at(&inquiry->code, index);
-    const struct instruction *b = code_at(&inquiry->code, other);
-    if (MAX(a->cost, COST_MULTIPLY) != MAX(b->cost, COST_MULTIPLY))
-        return false;
-    if (a->cost != COST_LONG &&
-        (a->memory.loads != b->memory.loads || a->memory.stores != b->memory.stores ||
-         a->memory.size != b->memory.size || (!accesses_memory(a) && a->flow != b->flow) ||
-         code_is_wandering(&inquiry->code, a) != code_is_wandering(&inquiry->code, b)))
-        return false;
-    if (a->flow == FLOW_BRANCH && !same_test(&inquiry->code, index, other))
-        return false;
-
-    const char *field = inquiry_name(inquiry, index).field;
-    const char *twin_field = inquiry_name(inquiry, other).field;
-    return !field || !twin_field || same_text(field, twin_field);
-}
-
-static bool same_shape(const struct instruction *a, const struct instruction *b)
-{
-    return a->cost == COST_LONG ||
-           (a->memory.displacement == b->memory.displacement &&
-            (a->memory.index == REGISTER_NONE) == (b->memory.index == REGISTER_NONE) &&
-            a->memory.scale == b->memory.scale);
-}
-
-// Copies of an indexed access share their array; `a[i] + b[i]` is two operations.
-static bool same_array(const struct instruction *a, const struct instruction *b)
-{
-    if (a->cost == COST_LONG || a->memory.index == REGISTER_NONE)
-        return true;
-    return a->memory.base == b->memory.base ||
-           (a->memory.scale == 1 && a->memory.index == b->memory.index);
-}
-
-bool is_distant_copy(const struct inquiry *inquiry, uint32_t index, uint32_t other)
-{
-    const struct line_row *row = inquiry_row(inquiry, index), *twin = inquiry_row(inquiry, other);
-    const struct code *code = &inquiry->code;
-    if (has_many_addresses(code_at(code, index)) &&
-        code_block(code, index) == code_block(code, other))
-        return looks_alike(inquiry, index, other) && has_many_addresses(code_at(code, other));
-    if (!row || !twin || !same_line(inquiry, index, other) || !looks_alike(inquiry, index, other))
-        return false;
-    const char *field = inquiry_name(inquiry, index).field;
-    if (field && same_text(field, inquiry_name(inquiry, other).field))
-        return true;
-    // Within one block, what is no copy on the turn is another operand of the same expression.
-    return same_shape(code_at(code, index), code_at(code, other)) &&
-           (row->scope != twin->scope || code_block(code, index) != code_block(code, other));
-}
-
-static void add_copy(struct turn *turn, uint32_t index)
-{
-    for (size_t i = 0; i < turn->copy_count; i++) {
-        if (turn->copies[i] == index)
-            return;
-    }
-    if (turn->copy_count < MAX_COPIES)
-        turn->copies[turn->copy_count++] = index;
-}
-
-// Unrolled copies of a strided access divide the turn's stride evenly between them.
-static void find_strided_copies(struct inquiry *inquiry, struct turn *turn, int start, int end,
-                                bool any_line)
-{
-    struct replay *replay = inquiry->replay;
-    uint64_t origin = replay_address(replay, start).bits;
-    uint64_t span = turn->stride < 0 ? -(uint64_t)turn->stride : (uint64_t)turn->stride;
-    uint64_t offsets[MAX_COPIES] = {0};
-    for (int position = start + 1; position < end && turn->copy_count < MAX_COPIES; position++) {
-        if (!looks_alike(inquiry, turn->copies[0], replay_index(replay, position)))
-            continue;
-        uint64_t offset = replay_address(replay, position).bits - origin + span;
-        if (offset >= 3 * span || offset % span == 0)
-            continue;
-        if (!any_line && !same_line(inquiry, turn->copies[0], replay_index(replay, position))) {
-            turn->twin_count++;
-            continue;
-        }
-        offsets[turn->copy_count] = offset % span;
-        add_copy(turn, replay_index(replay, position));
-    }
-    uint64_t spacing = span / turn->copy_count, seen = 0;
-    for (size_t i = 0; i < turn->copy_count && spacing * turn->copy_count == span; i++)
-        seen |= (uint64_t)(offsets[i] % spacing == 0) << offsets[i] / spacing;
-    if (seen != (UINT64_C(1) << turn->copy_count) - 1)
-        turn->copy_count = 1;
-}
-
-static int64_t stride_between(struct replay *replay, int start, int end)
-{
-    return (int64_t)(replay_address(replay, end).bits - replay_address(replay, start).bits);
-}
-
-static bool address_depends(struct replay *replay, int position, int on)
-{
-    replay_watch(replay, on, replay_address(replay, on).bits);
-    return replay_address(replay, position).watched;
-}
-
-static bool is_short(int64_t stride)
-{
-    return stride > -PAGE_BYTES && stride < PAGE_BYTES;
-}
-
-// The copies of a chase each lead to the next. Those of any other access are independent, and one
-// does not creep along while another leaps about.
-static bool moves_alike(struct replay *replay, const struct turn *turn, int start, int other,
-                        int end)
-{
-    if (turn->chases)
-        return address_depends(replay, other, start) && address_depends(replay, end, other);
-    return !address_depends(replay, other, start) && !address_depends(replay, end, other) &&
-           is_short(stride_between(replay, other - (end - start), other)) == is_short(turn->stride);
-}
-
-static void find_copies(struct inquiry *inquiry, struct turn *turn, int start, int end)
-{
-    struct replay *replay = inquiry->replay;
-    const struct instruction *original = replay_at(replay, start);
-    for (int position = start + 1; position < end; position++) {
-        uint32_t index = replay_index(replay, position);
-        const struct instruction *other = replay_at(replay, position);
-        if (!looks_alike(inquiry, turn->copies[0], index) || !same_shape(original, other) ||
-            !same_array(original, other))
-            continue;
-        if (accesses_memory(original) && original->cost != COST_LONG &&
-            !moves_alike(replay, turn, start, position, end))
-            continue;
-        if (same_line(inquiry, turn->copies[0], index))
-            add_copy(turn, index);
-        else
-            turn->twin_count++;
-    }
-}
-
 static uint32_t loop_around(const struct replay *replay, int start, int end)
 {
     uint32_t loop = code_block(replay->code, replay_index(replay, start))->loop;
@@ -211,9 +43,8 @@ static void study_turn(struct inquiry *inquiry, struct turn *turn, int sampled, 
     int end = replay_repeat(replay, sampled, start);
     *turn =
         (struct turn){.loop = loop_around(replay, start, end), .length = (uint32_t)(end - start)};
-    add_copy(turn, replay_index(replay, start));
     replay_invent(replay, seed);
-    for (uint8_t number = 0; number < REGISTER_SLOTS; number++) {
+    for (uint8_t number = 0; number < (uint8_t)REGISTER_SLOTS; number++) {
         if (replay->before[0].known >> number & 1)
             turn->steps[number] =
                 counter_change(replay_register(replay, start - sampled, number, 8).bits,
@@ -222,16 +53,8 @@ static void study_turn(struct inquiry *inquiry, struct turn *turn, int sampled, 
     if (accesses_memory(replay_at(replay, start)) && replay_at(replay, start)->cost != COST_LONG) {
         turn->stride = stride_between(replay, start, end);
         turn->chases = address_depends(replay, end, start);
-        // So many in a row are copies even if they were written out by hand, each on its line.
-        if (turn->stride && !turn->chases)
-            find_strided_copies(inquiry, turn, start, end, true);
-        if (turn->stride && !turn->chases && turn->copy_count < UNROLLED_BY_HAND) {
-            turn->copy_count = 1;
-            find_strided_copies(inquiry, turn, start, end, false);
-        }
     }
-    if (turn->copy_count == 1)
-        find_copies(inquiry, turn, start, end);
+    find_copies(inquiry, turn, start, end);
 }
 
 static bool line_is_warm(struct inquiry *inquiry, int sampled)

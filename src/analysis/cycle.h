@@ -25,7 +25,5 @@ struct cycle {
 // `share` has the samples to go by.
 struct cycle study_cycle(struct inquiry *inquiry, uint32_t index, const struct share *share);
 bool cycle_has_copy(const struct cycle *cycle, uint32_t index);
-// Whether an instruction off the usual turn comes from the same operation in the source.
-bool is_distant_copy(const struct inquiry *inquiry, uint32_t index, uint32_t other);
 // The change between two readings of a counter, which may be 32 bits wide.
 int64_t counter_change(uint64_t from, uint64_t to);

@@ -250,7 +250,7 @@ static struct value opaque_result(struct replay *replay, int position)
         return result;
     if (instruction_is_call(instruction) || instruction->reads & REGISTER_BIT(REGISTER_FLAGS))
         result.bits = hash_combine(result.bits, (uint64_t)position);
-    for (uint8_t number = 0; number < REGISTER_COUNT; number++) {
+    for (uint8_t number = 0; number < (uint8_t)REGISTER_COUNT; number++) {
         if (number == REGISTER_FLAGS || !(instruction->reads & REGISTER_BIT(number)))
             continue;
         struct value input = replay_register(replay, position, number, 4);

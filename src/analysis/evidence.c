@@ -112,13 +112,11 @@ static void write_remark(const struct wording *wording, struct text *text)
         [REMARK_ADDRESS_LOST] = "Its address could not be recovered from the sampled registers.",
         [REMARK_NO_CACHE_SIZES] = "The cache sizes of the machine that ran it are unknown.",
         [REMARK_BY_TIME] = "Its addresses are unknown, but no cache hit takes so long.",
-        [REMARK_EVICTED] = "So little data would fit a cache, but the wait is too long for that: "
-                           "other code or another thread may evict it.",
+        [REMARK_EVICTED] = "The wait is too long for so little data, so other code may evict it.",
         [REMARK_WARM_LINE] = "An earlier load has just brought in the same cache line.",
         [REMARK_SHARED_LINE] = "Several threads write the same cache line at the same time.",
         [REMARK_SET_CONFLICT] = NULL,
-        [REMARK_ENTRY] = "The samples are on the function's first instruction, so the wait began "
-                         "in its caller.",
+        [REMARK_ENTRY] = "The samples are at its very start, so the wait began in the caller.",
         [REMARK_SYSTEM_CALL] = "The samples follow the instruction that enters the kernel.",
         [REMARK_PAGE_FAULT] = "The access touches pages that are not yet mapped in.",
     };
@@ -169,6 +167,18 @@ static void write_branch(const struct wording *wording, struct text *text)
     write_share(wording, text);
 }
 
+static void write_compute(const struct wording *wording, struct text *text)
+{
+    const struct finding_site *site = wording->finding->sites;
+    double share = ratio(site->blamed.weight, wording->inquiry->total.weight);
+    text_format(text, "The heaviest instruction has %.0f%% of this function's samples",
+                100 * share);
+    if (share >= 0.3 && accesses_memory(code_at(&wording->inquiry->code, site->culprit)))
+        text_append(text, ". It uses memory, but nothing shows that its data comes late.");
+    else
+        text_append(text, ", and nothing here shows a cache miss or a misprediction.");
+}
+
 void write_evidence(const struct wording *wording, struct text *text)
 {
     const struct finding *finding = wording->finding;
@@ -190,10 +200,7 @@ void write_evidence(const struct wording *wording, struct text *text)
         write_branch(wording, text);
         break;
     case VERDICT_COMPUTE:
-        text_format(text,
-                    "The heaviest instruction has %.0f%% of this function's samples, and none "
-                    "here shows a cache miss, a division or a misprediction.",
-                    100 * ratio(finding->sites->blamed.weight, wording->inquiry->total.weight));
+        write_compute(wording, text);
         break;
     default:
         if (wording->inquiry->input->listing->code->function.in_kernel)

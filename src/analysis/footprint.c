@@ -141,14 +141,14 @@ static void split_by_heat(struct footprint *footprint, struct touch *touches, st
 {
     double pairs = tally.once * (tally.once - 1) / 2, doubt = 2 * sqrt(tally.twice);
     double rate = 2 * tally.twice / tally.once, cold = 0;
-    bool graded = is_graded(tally);
-    if (tally.twice >= ENOUGH_REPEATS && !graded) {
+    // A few repeats among many draws could all come from a small warm part.
+    bool telling = tally.twice >= (rate >= 0.12 ? 0.5 : 5) * ENOUGH_REPEATS;
+    if (telling && !is_graded(tally)) {
         cold = tally.once * exp(rate) / rate;
     } else {
-        bool bounded = !graded && tally.twice >= ENOUGH_REPEATS / 2.0;
-        double most = bounded ? tally.once + pairs / (tally.twice - doubt) : INFINITY;
+
         size_t singles = keep_singles(touches, (size_t)tally.draws, line_bytes);
-        cold = MAX(MIN(spread_of(touches, singles, line_bytes) / line_bytes, most), tally.once);
+        cold = MAX(spread_of(touches, singles, line_bytes) / line_bytes, tally.once);
         rate = tally.once / cold;
     }
     double seen = tally.once + tally.twice + tally.more;

@@ -187,7 +187,7 @@ static void link_address(const struct code *code, struct finding_site *site, str
 
 static uint8_t first_register(register_set registers)
 {
-    for (uint8_t number = 0; number < REGISTER_COUNT; number++) {
+    for (uint8_t number = 0; number < (uint8_t)REGISTER_COUNT; number++) {
         if (registers & REGISTER_BIT(number))
             return number;
     }

@@ -2,7 +2,7 @@
 
 #include "access.h"
 #include "addresses.h"
-#include "timing.h"
+#include "copies.h"
 
 enum { MAX_EXAMINED = 32, LEAST_PER_MILLE = 4 };
 

@@ -165,7 +165,7 @@ static bool outlasts_period(struct progress *items, size_t count, size_t asked, 
     double scatter = (items[count * 3 / 4].steps - items[count / 4].steps) / median;
     double restarts = (double)(asked - count);
     double run = MIN(range / median, 2 * (double)asked / (restarts + sqrt(restarts) + 1));
-    return median >= 8 && scatter <= 1 &&
+    return median >= 8 && scatter <= 3 &&
            ((run + 1) * median * limits.nanoseconds > period || scatter < run * unsteadiness);
 }
 
@@ -175,9 +175,9 @@ static double mean_nanoseconds(struct progress *items, size_t count, bool by_per
 {
     double most_steps = 1.8 * median_steps(items, count), steps = 0, nanoseconds = 0;
     memory_sort(items, count, sizeof *items, compare_elapsed);
-    double longest = by_period ? INFINITY : 1.5 * items[count / 2].elapsed;
+    double longest = 1.5 * items[count / 2].elapsed;
     for (size_t i = 0; i < count; i++) {
-        if (items[i].steps <= most_steps && items[i].elapsed <= longest) {
+        if (items[i].elapsed <= longest || (by_period && items[i].steps <= most_steps)) {
             steps += items[i].steps;
             nanoseconds += by_period ? items[i].nanoseconds : items[i].elapsed;
         }
@@ -229,7 +229,10 @@ static bool counts_executions(const struct cycle *cycle, int64_t step)
 struct pace measure_pace(struct inquiry *inquiry, const struct cycle *cycle, struct limits limits)
 {
     const struct code *code = &inquiry->code;
-    if (cycle->loop == NO_INDEX || !event_is_time(inquiry->input->event) ||
+    bool has_counter = false;
+    for (size_t i = 0; i < REGISTER_SLOTS; i++)
+        has_counter |= counts_executions(cycle, cycle->steps[i]);
+    if (!has_counter || cycle->loop == NO_INDEX || !event_is_time(inquiry->input->event) ||
         can_be_skipped(code, cycle))
         return (struct pace){0};
     struct loop_registers registers = survey_loop(code, cycle->loop);
@@ -238,7 +241,7 @@ struct pace measure_pace(struct inquiry *inquiry, const struct cycle *cycle, str
     double best = 0;
     limits.nanoseconds = MAX(FASTEST_CYCLE * MAX(1, (double)cycle->length / WIDEST_PROCESSOR),
                              limits.nanoseconds * (double)cycle->copy_count);
-    for (uint8_t number = 0; number < REGISTER_SLOTS; number++) {
+    for (uint8_t number = 0; number < (uint8_t)REGISTER_SLOTS; number++) {
         if (!counts_executions(cycle, cycle->steps[number]))
             continue;
         struct counter_reading counter = {

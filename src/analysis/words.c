@@ -48,7 +48,7 @@ bool is_arithmetic(const struct wording *wording)
 
 static const char *long_operation(const struct wording *wording)
 {
-    if (wording->culprit->cost == COST_STRING)
+    if (code_at(&wording->inquiry->code, wording->suspect->leader)->cost == COST_STRING)
         return "block copy or fill";
     if (mnemonic_has(wording, "div"))
         return "division";
@@ -92,7 +92,8 @@ static const char *label_of(const struct wording *wording)
     case VERDICT_ATOMIC:
         return "atomic";
     case VERDICT_BRANCH:
-        return instruction_is_call(wording->culprit) ? "mispredicted call" : "mispredicted branch";
+        return wording->culprit && instruction_is_call(wording->culprit) ? "mispredicted call"
+                                                                         : "mispredicted branch";
     case VERDICT_COMPUTE:
         return "compute";
     case VERDICT_KERNEL:

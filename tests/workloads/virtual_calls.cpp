@@ -7,7 +7,6 @@
 
 struct shape {
     virtual uint64_t sides() const = 0;
-    char payload[56];
 };
 struct triangle : shape {
     uint64_t sides() const override
@@ -22,7 +21,7 @@ struct square : shape {
     }
 };
 
-enum { SHAPES = 1 << 22 };
+enum { SHAPES = 1 << 22, ROOM = 64 };
 
 KERNEL uint64_t count_sides(const std::vector<shape *> &shapes)
 {
@@ -34,11 +33,11 @@ KERNEL uint64_t count_sides(const std::vector<shape *> &shapes)
 
 int main()
 {
-    auto *room = static_cast<char *>(allocate(SHAPES * sizeof(square)));
+    auto *room = static_cast<char *>(allocate(size_t{SHAPES} * ROOM));
     uint32_t *order = random_cycle(SHAPES);
     std::vector<shape *> shapes(SHAPES);
     for (size_t i = 0; i < SHAPES; i++) {
-        void *place = room + order[i] * sizeof(square);
+        void *place = room + size_t{order[i]} * ROOM;
         shapes[i] = i % 4096 ? static_cast<shape *>(new (place) triangle) : new (place) square;
     }
     REPEAT(count_sides(shapes), SHAPES);
