@@ -109,7 +109,7 @@ struct type {
     enum type_kind kind;
     const char *name;
     uint64_t size;
-    uint32_t target; // Pointed to, or the element
+    uint32_t target; // Pointed to, or the element; also that of a Rust RawVec
     const struct member *members;
     size_t member_count;
 };

@@ -94,7 +94,7 @@ bool record_event_id(const struct record_format *format, const void *bytes, size
 // 0 if the record has none.
 uint64_t record_time(const struct record_format *format, const void *bytes, size_t size);
 // Takes a path as the kernel gives it. Sets the kind, and the offset where there is no file.
-void record_classify_mapping(struct mapping *mapping);
+void record_classify_mapping(struct mapping *mapping, bool shared);
 
 // Puts records from several rings in time order; ties keep their order of arrival.
 struct record_queue;

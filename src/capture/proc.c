@@ -123,6 +123,7 @@ static bool parse_mapping(char *line, struct mapping *mapping)
     if (strlen(line) < strlen(" rwxp "))
         return false;
     mapping->executable = line[3] == 'x';
+    bool shared = line[4] == 's';
     mapping->file_offset = strtoull(line + strlen(" rwxp"), &line, 16);
     unsigned device_major = (unsigned)strtoul(line, &line, 16);
     if (*line != ':')
@@ -133,7 +134,7 @@ static bool parse_mapping(char *line, struct mapping *mapping)
     line += strspn(line, " ");
     // The name that the kernel's records give it.
     mapping->path = *line ? line : "//anon";
-    record_classify_mapping(mapping);
+    record_classify_mapping(mapping, shared);
     return true;
 }
 

@@ -1,5 +1,7 @@
 #include "types.h"
 
+#include "whystall/text.h"
+
 enum { FARTHEST_POINTER = 5, ENOUGH_TYPES = 3000, MOST_TYPES = 20000, MOST_DIMENSIONS = 8 };
 
 typedef VECTOR(struct member) members;
@@ -118,6 +120,20 @@ static uint64_t shape_of(struct entry *entry, const struct type *type)
     return hash_combine(hash_string(line, type->name), type->size);
 }
 
+// Rust's Vec points to bytes, so only its first parameter says what it holds.
+static void note_element(struct type_reader *reader, struct entry *vector, uint32_t index)
+{
+    struct entry child;
+    FOR_EACH_CHILD(vector, &child)
+    {
+        if (entry_tag(&child) == DW_TAG_template_type_parameter) {
+            VECTOR_PUSH(&reader->pending,
+                        (struct pending_target){child, index, reader->distance + 1});
+            return;
+        }
+    }
+}
+
 static uint32_t read_struct(struct type_reader *reader, struct entry *entry, struct type type)
 {
     uint64_t shape = shape_of(entry, &type);
@@ -131,6 +147,8 @@ static uint32_t read_struct(struct type_reader *reader, struct entry *entry, str
     type.member_count = list.count;
     VECTOR_DEINIT(&list);
     uint32_t index = add_type(reader, type);
+    if (type.name && text_starts_with(type.name, "RawVec<"))
+        note_element(reader, entry, index);
     if (shape)
         map_insert(&reader->by_shape, shape, NULL)->number = (uintptr_t)entry->unit << 32 | index;
     return index;

@@ -78,7 +78,7 @@ static enum mapping_kind kind_of_path(const char *path)
     return *path ? MAPPING_FILE : MAPPING_ANONYMOUS;
 }
 
-void record_classify_mapping(struct mapping *mapping)
+void record_classify_mapping(struct mapping *mapping, bool shared)
 {
     static const char deleted[] = " (deleted)";
     static _Thread_local char shortened[PATH_MAX];
@@ -88,6 +88,9 @@ void record_classify_mapping(struct mapping *mapping)
         mapping->path = shortened;
     }
     mapping->kind = mapping->pid == KERNEL_PID ? MAPPING_KERNEL : kind_of_path(mapping->path);
+    // A loader maps a program privately, so this is a JIT compiler's second view of its code.
+    if (shared && mapping->executable && text_starts_with(mapping->path, "/memfd:"))
+        mapping->kind = MAPPING_ANONYMOUS;
     if (mapping->kind == MAPPING_VDSO)
         mapping->file_offset = 0;
     else if (mapping->kind != MAPPING_FILE)
@@ -133,16 +136,17 @@ static void read_mapping(struct perf_event_header header, struct cursor *body,
     mapping->size = MIN(size, UINT64_MAX - mapping->start);
     mapping->file_offset = cursor_u64(body);
     mapping->executable = !(header.misc & PERF_RECORD_MISC_MMAP_DATA);
+    bool shared = false;
     if (header.type == PERF_RECORD_MMAP2) {
         read_identity(header.misc, body, mapping);
         // Old perf tools leave the protection at zero.
         uint32_t protection = cursor_u32(body);
         if (protection)
             mapping->executable = protection & PROT_EXEC;
-        cursor_u32(body); // The flags
+        shared = cursor_u32(body) & MAP_SHARED;
     }
     mapping->path = cursor_string(body);
-    record_classify_mapping(mapping);
+    record_classify_mapping(mapping, shared);
     bool of_guest = mode == PERF_RECORD_MISC_GUEST_KERNEL || mode == PERF_RECORD_MISC_GUEST_USER;
     record->type = of_guest ? RECORD_IGNORED : RECORD_MAPPING;
 }

@@ -18,8 +18,9 @@ class JitCase(SpinnerCase):
 
 
 class PerfMap(JitCase):
-    def start_compiler(self, **options):
-        process = self.start(self.build(PROGRAMS / "compiler.c"), ready=False, **options)
+    def start_compiler(self, *arguments, **options):
+        process = self.start(self.build(PROGRAMS / "compiler.c"), *arguments, ready=False,
+                             **options)
         return process, process.stdout.readline().strip(), self.map_of(process)
 
     def test_code_comes_from_memory_without_a_name(self):
@@ -48,6 +49,11 @@ class PerfMap(JitCase):
             terminal.press("q")
             terminal.wait_until(lambda screen: constant not in screen)
             terminal.press("/", "C-u", "Enter")
+
+    def test_code_in_a_memory_file(self):
+        process, extent, path = self.start_compiler("doublemapper")
+        path.write_text(f"{extent} mapped_twice\n")
+        self.assert_spins(self.glance(process.pid), False, "mapped_twice")
 
     def test_escape_bytes_in_a_name(self):
         process, extent, path = self.start_compiler()

@@ -66,7 +66,7 @@ static void map_code(struct day *day, int32_t pid, const char *path, uint64_t st
 {
     struct mapping mapping = {
         .pid = pid, .executable = true, .start = start, .size = size, .path = path};
-    record_classify_mapping(&mapping);
+    record_classify_mapping(&mapping, false);
     feed(day, (struct record){.type = RECORD_MAPPING, .pid = pid, .mapping = mapping});
 }
 

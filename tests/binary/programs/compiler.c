@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 enum { COPIED_BYTES = 128 };
@@ -28,10 +29,14 @@ static void next_version(int signal_number)
     version += signal_number != 0;
 }
 
-int main(void)
+// With an argument the memory is a file in memory, as runtimes that map their code twice have it.
+int main(int count, char **arguments)
 {
-    char *code =
-        mmap(NULL, 4096, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    int file = count > 1 ? (int)syscall(SYS_memfd_create, arguments[1], 0) : -1;
+    if (file >= 0 && ftruncate(file, 4096) != 0)
+        return 1;
+    char *code = mmap(NULL, 4096, PROT_READ | PROT_WRITE | PROT_EXEC,
+                      file >= 0 ? MAP_SHARED : MAP_PRIVATE | MAP_ANONYMOUS, file, 0);
     signal(SIGUSR1, next_version);
     alarm(120);
     for (volatile unsigned long value = 1;;) {

@@ -54,3 +54,18 @@ pub fn in_vector(graph: &mut Graph, mut at: usize, steps: usize) -> u64 {
     let slot = &graph.slots[at];
     slot.spare[1] // field: Slot.spare
 }
+
+pub struct Shelf {
+    visits: u64,
+    boxes: Vec<Box<Slot>>,
+}
+
+#[no_mangle]
+pub fn in_boxes(shelf: &Shelf, steps: u64) -> u64 {
+    let mut at = shelf.visits;
+    for _ in 0..steps {
+        let index = (at >> 33) % (shelf.boxes.len() as u64);
+        at ^= shelf.boxes[index as usize].weight; // optimised: Slot.weight
+    }
+    at
+}

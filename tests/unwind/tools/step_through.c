@@ -69,7 +69,7 @@ static void open_modules(struct tracer *tracer)
             continue;
         mapping.size = end - mapping.start;
         mapping.path = arena_string(&tracer->arena, path);
-        record_classify_mapping(&mapping);
+        record_classify_mapping(&mapping, false);
         struct module *module = module_open(tracer->finder, &mapping, mapping.start);
         VECTOR_PUSH(&tracer->regions, (struct region){mapping, module});
     }
