@@ -167,7 +167,8 @@ bool tui_run(struct engine *engine, const struct tui_options *options, const str
             *last = state;
             serve_view(&session);
         }
-        take_turn(&session, -1);
+        if (!is_over(&session))
+            take_turn(&session, -1);
     }
     session_close(&session);
     return true;

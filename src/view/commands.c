@@ -105,8 +105,19 @@ void view_save(struct view *view)
 {
     struct request save = {.kind = REQUEST_SAVE};
     text_copy(save.text, sizeof save.text, view->save_path);
-    if (save.text[0])
-        view_request(view, save);
+    if (!save.text[0])
+        return;
+    view_request(view, save);
+    view->saving = true;
+}
+
+// A save that failed after the screen had gone would lose the profile without a word.
+static void quit(struct view *view)
+{
+    view->finished = !view->saving || view->leaving;
+    view->leaving = true;
+    if (!view->finished)
+        view_say(view, "Quitting once the recording is saved.");
 }
 
 static void command_profile(struct view *view, enum action action)
@@ -175,8 +186,10 @@ void view_command(struct view *view, enum action action)
     switch (action) {
     case ACTION_QUIT:
     case ACTION_CLOSE:
-        view->finished = action == ACTION_QUIT || view->screens.count == 1;
-        view_pop(view);
+        if (action == ACTION_QUIT || view->screens.count == 1)
+            quit(view);
+        else
+            view_pop(view);
         break;
     case ACTION_LEFT:
     case ACTION_BACK:

@@ -102,6 +102,8 @@ struct view {
     enum prompt prompt;
     char save_path[1024];
     bool replacing;      // The prompt says that the file exists
+    bool saving;         // The outcome of a save is not known yet
+    bool leaving;        // Asked to quit meanwhile
     struct text message; // Shown until the next key
     bool message_failed;
     uint64_t notice_number;

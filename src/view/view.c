@@ -137,6 +137,16 @@ void view_resize(struct view *view, int width, int height)
     refresh(view);
 }
 
+static void take_notice(struct view *view, const struct notice *notice)
+{
+    view_say(view, "%s", notice->text);
+    view->message_failed = notice->failed;
+    if (!notice->failed && !text_starts_with(notice->text, "Saved "))
+        return;
+    view->finished |= view->leaving && !notice->failed;
+    view->saving = view->leaving = false;
+}
+
 void view_show_state(struct view *view, const struct state *state)
 {
     const struct state *old = view->state;
@@ -148,10 +158,8 @@ void view_show_state(struct view *view, const struct state *state)
     }
     view->state = shared_retain(state);
     view->summary = state->summary;
-    if (state->notice.number != view->notice_number && state->notice.text) {
-        view_say(view, "%s", state->notice.text);
-        view->message_failed = state->notice.failed;
-    }
+    if (state->notice.number != view->notice_number && state->notice.text)
+        take_notice(view, &state->notice);
     view->notice_number = state->notice.number;
     refresh(view);
     shared_release(old);
@@ -327,6 +335,7 @@ bool view_confirm_replace(struct view *view)
     if (view->replacing)
         return true;
     view->replacing = true;
+    view->saving = false;
     view->prompt = PROMPT_SAVE;
     return false;
 }

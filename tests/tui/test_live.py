@@ -134,6 +134,15 @@ class MainJob(LiveCase):
         names = [function["name"] for function in self.report("saved.rec")["functions"]]
         self.assertIn("spin_first", names)
 
+    def test_quits_only_once_a_save_has_succeeded(self):
+        terminal = self.open(self.start_phases().pid)
+        terminal.expect("spin_first")
+        terminal.type("S\x15missing/lost.rec\rQ")
+        terminal.expect("No such file", "Functions")
+        terminal.type("S\x15kept.rec\rQ")
+        self.assert_ended(terminal)
+        self.assertTrue(self.report("kept.rec")["samples"])
+
     def test_keeps_a_commands_output_and_status(self):
         terminal = self.open("--", "sh", "-c", r"printf 'one\033[2J\n'; echo two >&2; exit 3")
         terminal.expect("one", "two", "exited with status 3")
