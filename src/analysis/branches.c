@@ -49,7 +49,8 @@ static struct idle_weight *weigh_blocks(struct inquiry *inquiry, const struct su
         if (!share_is_free(suspects, share))
             continue;
         uint32_t started = block_started(&inquiry->code, share);
-        if (started != NO_INDEX)
+        // An instruction of several cycles explains its own samples.
+        if (started != NO_INDEX && code_at(&inquiry->code, share->culprit)->cost != COST_MULTIPLY)
             count_add(&blocks[started].start, share->count);
         blocks[started == NO_INDEX ? listing->block_of[share->culprit] : started].all +=
             share->count.weight;
@@ -172,16 +173,56 @@ static void study_turns(struct inquiry *inquiry, struct suspect *suspect,
     suspect->pace = measure_pace(inquiry, &suspect->cycle, (struct limits){.unsteadiness = 0.005});
 }
 
+// The branch; or where that has no source line, as clang leaves a switch, what decides it.
+static uint32_t shown_at(const struct inquiry *inquiry, const struct slice *condition)
+{
+    const struct block *block = code_block(&inquiry->code, condition->items[0]);
+    for (size_t i = 0; i < condition->count; i++) {
+        uint32_t index = condition->items[i];
+        if (inquiry_row(inquiry, index) && block->loop == code_block(&inquiry->code, index)->loop)
+            return index;
+    }
+    return condition->items[0];
+}
+
 static void claim(struct inquiry *inquiry, const struct suspects *suspects, uint32_t branch)
 {
     struct slice condition = slice_behind(&inquiry->code, branch);
+    uint32_t culprit = shown_at(inquiry, &condition);
     for (size_t i = 0; i < inquiry->shares.count; i++) {
         struct share *share = &inquiry->shares.items[i];
         if (share_is_free(suspects, share) && pays_for(&inquiry->code, &condition, share)) {
-            share->culprit = branch;
+            share->culprit = culprit;
             share->suspect = (uint32_t)suspects->count - 1;
         }
     }
+}
+
+// A branch within a loop that tests only the loop's counter follows a pattern, which is learnt.
+static bool tests_counter(const struct code *code, const struct slice *condition)
+{
+    const struct block *block = code_block(code, condition->items[0]);
+    for (uint32_t i = 0; i < block->successor_count; i++) {
+        if (!listing_loop_holds(code->listing, block->loop, block->successors[i]))
+            return false;
+    }
+    bool counts = false;
+    for (size_t i = 1; i < condition->count; i++) {
+        const struct instruction *instruction = code_at(code, condition->items[i]);
+        enum operation operation = instruction->operation;
+        bool steps = operation == OPERATION_ADD || operation == OPERATION_SUBTRACT;
+        bool masks = operation == OPERATION_AND || operation == OPERATION_TEST ||
+                     operation == OPERATION_COMPARE;
+        if (accesses_memory(instruction) ||
+            (operation != OPERATION_MOVE &&
+             (!(steps || masks) || instruction->right.kind != OPERAND_IMMEDIATE)))
+            return false;
+        counts |= steps && instruction->reads & instruction->writes;
+    }
+    // What a call returns is in no slice, and may be anything.
+    for (uint32_t i = block->first; i <= block_last(block); i++)
+        counts &= !instruction_is_call(code_at(code, i));
+    return counts;
 }
 
 static void try_candidate(struct inquiry *inquiry, struct suspects *suspects,
@@ -189,6 +230,8 @@ static void try_candidate(struct inquiry *inquiry, struct suspects *suspects,
 {
     const struct code *code = &inquiry->code;
     struct slice condition = slice_behind(code, candidate.branch);
+    if (tests_counter(code, &condition))
+        return;
     double rarer_ways = share_of_rarer_ways(inquiry, candidate.branch, &condition);
     if (rarer_ways < LEAST_RARER_WAYS && (rarer_ways >= 0 || candidate.one_sided))
         return;

@@ -141,15 +141,16 @@ static bool moves_alike(struct replay *replay, const struct turn *turn, int star
            is_short(stride_between(replay, other - (end - start), other)) == is_short(turn->stride);
 }
 
-static void find_unstrided_copies(struct inquiry *inquiry, struct turn *turn, int start, int end)
+static void find_unstrided_copies(struct inquiry *inquiry, struct turn *turn, int start, int end,
+                                  bool any_shape)
 {
     struct replay *replay = inquiry->replay;
     const struct instruction *original = replay_at(replay, start);
     for (int position = start + 1; position < end; position++) {
         uint32_t index = replay_index(replay, position);
         const struct instruction *other = replay_at(replay, position);
-        if (!looks_alike(inquiry, turn->copies[0], index) || !same_shape(original, other) ||
-            !same_array(original, other))
+        if (!looks_alike(inquiry, turn->copies[0], index) ||
+            (!any_shape && !(same_shape(original, other) && same_array(original, other))))
             continue;
         if (accesses_memory(original) && original->cost != COST_LONG &&
             !moves_alike(replay, turn, start, position, end))
@@ -174,6 +175,19 @@ void find_copies(struct inquiry *inquiry, struct turn *turn, int start, int end)
         find_strided_copies(inquiry, turn, start, end, false);
         turn->twin_count = on_any_line - MIN(on_any_line, turn->copy_count);
     }
-    if (turn->copy_count == 1)
-        find_unstrided_copies(inquiry, turn, start, end);
+    if (turn->copy_count > 1)
+        return;
+    // Unrolling can fold a part of each turn's index into the address. Two such links could as well
+    // be two operations, but a longer chain on one line is one.
+    size_t links = 0;
+    if (turn->chases && inquiry_row(inquiry, turn->copies[0])) {
+        find_unstrided_copies(inquiry, turn, start, end, true);
+        if (turn->copy_count > 2)
+            return;
+        links = turn->copy_count;
+        turn->copy_count = 1;
+        turn->twin_count = 0;
+    }
+    find_unstrided_copies(inquiry, turn, start, end, false);
+    turn->twin_count += links > turn->copy_count;
 }

@@ -71,18 +71,39 @@ struct slice slice_behind(const struct code *code, uint32_t index)
     return slice;
 }
 
-bool address_is_loaded(const struct code *code, uint32_t index)
+static struct slice address_slice(const struct code *code, uint32_t index)
 {
     struct slice slice = {0};
     uint32_t loop = code_block(code, index)->loop;
     add_producers(code, &slice, loop, index, address_registers(code_at(code, index)));
     grow(code, &slice, loop);
-    for (size_t i = 0; i < slice.count; i++) {
-        const struct instruction *instruction = code_at(code, slice.items[i]);
+    return slice;
+}
+
+static uint32_t nearest_load(const struct code *code, const struct slice *slice)
+{
+    for (size_t i = 0; i < slice->count; i++) {
+        const struct instruction *instruction = code_at(code, slice->items[i]);
         if (instruction->memory.loads && code_is_wandering(code, instruction))
-            return true;
+            return slice->items[i];
     }
-    return false;
+    return NO_INDEX;
+}
+
+bool address_is_loaded(const struct code *code, uint32_t index)
+{
+    struct slice slice = address_slice(code, index);
+    return nearest_load(code, &slice) != NO_INDEX;
+}
+
+uint32_t link_behind(const struct code *code, uint32_t index)
+{
+    struct slice slice = address_slice(code, index);
+    uint32_t link = nearest_load(code, &slice);
+    if (link == NO_INDEX || slice_holds(&slice, index))
+        return NO_INDEX;
+    slice = address_slice(code, link);
+    return slice_holds(&slice, link) ? link : NO_INDEX;
 }
 
 bool address_is_indexed(const struct code *code, uint32_t index)

@@ -18,6 +18,9 @@ bool slice_holds(const struct slice *slice, uint32_t index);
 
 // Whether each execution's address waits for another load, other than a reload from the stack.
 bool address_is_loaded(const struct code *code, uint32_t index);
+// The load that carries a loop from one object to the next, where this access only reads the
+// objects on the way; otherwise NO_INDEX.
+uint32_t link_behind(const struct code *code, uint32_t index);
 // Whether the address is the sum of two values, such as an array and an index.
 bool address_is_indexed(const struct code *code, uint32_t index);
 // Sets the consumer, the awaited register and the address chain of `site->culprit`.

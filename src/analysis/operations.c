@@ -3,6 +3,7 @@
 #include "access.h"
 #include "addresses.h"
 #include "copies.h"
+#include "links.h"
 
 enum { MAX_EXAMINED = 32, LEAST_PER_MILLE = 4 };
 
@@ -228,6 +229,35 @@ static void claim_late_samples(struct inquiry *inquiry, const struct suspects *s
     }
 }
 
+// A load that hits and is no part of the chain only waits for its address, so the time is the
+// chain's. Returns the link that has it now, or NO_INDEX.
+static uint32_t pass_to_link(struct inquiry *inquiry, uint32_t number)
+{
+    uint32_t link = NO_INDEX;
+    for (size_t i = 0; i < inquiry->shares.count; i++) {
+        struct share *share = &inquiry->shares.items[i];
+        uint32_t behind =
+            share->suspect == number ? link_behind(&inquiry->code, share->culprit) : NO_INDEX;
+        if (behind != NO_INDEX)
+            share->culprit = link = behind;
+    }
+    return link;
+}
+
+static void join_chain(struct inquiry *inquiry, struct suspects *suspects, uint32_t number)
+{
+    uint32_t link = pass_to_link(inquiry, number);
+    if (link == NO_INDEX)
+        return;
+    suspects->items[number].leader = link;
+    for (size_t i = 0; i < inquiry->shares.count; i++) {
+        struct share *share = &inquiry->shares.items[i];
+        if (share_is_free(suspects, share) &&
+            (share->culprit == link || is_distant_copy(inquiry, link, share->culprit)))
+            share->suspect = number;
+    }
+}
+
 void examine_operations(struct inquiry *inquiry, struct suspects *suspects)
 {
     struct lead *leads = memory_allocate(inquiry->shares.count, sizeof *leads);
@@ -249,6 +279,9 @@ void examine_operations(struct inquiry *inquiry, struct suspects *suspects)
     free(leads);
     for (uint32_t i = 0; i < suspects->count && event_is_time(inquiry->input->event); i++) {
         const struct suspect *suspect = &suspects->items[i];
+        if (!suspect->dismissed && suspect->verdict == VERDICT_LOAD_CHAIN &&
+            suspect->cycle.pattern == PATTERN_CHASE && suspect->remark == REMARK_NONE)
+            join_chain(inquiry, suspects, i);
         if (suspect->dismissed || suspect->level < LEVEL_L3)
             continue;
         if (suspect->verdict == VERDICT_STORE_MISS)

@@ -1,5 +1,4 @@
 // A switch over random opcodes. Its indirect jump is mispredicted, and all its data fits L1.
-// No line is expected, since clang gives that jump none.
 // expect: verdict=branch
 #include "workload.h"
 
@@ -10,7 +9,7 @@ KERNEL uint64_t run(const uint8_t *codes, uint64_t state, long steps)
     uint64_t a = 1, b = 2;
     while (steps--) {
         state = state * 6364136223846793005 + 1;
-        switch (codes[state >> 52]) {
+        switch (codes[state >> 52]) { // CULPRIT
         case 0:
             a += b;
             break;
