@@ -84,7 +84,7 @@ static struct columns measure(struct page *page, const struct summary *summary, 
 {
     struct widths hot = widest(page, summary, rows, HOT_PERCENT);
     struct widths all = widest(page, summary, rows, 0);
-    struct widths widths = {MIN(all.name, LEAST_NAME), MIN(hot.module, USUAL_MODULE), 0};
+    struct widths widths = {MIN(all.name, LEAST_NAME), MIN(all.module, USUAL_MODULE), 0};
     int name_at = page->column + GUTTER;
     int room = PAGE_WIDTH - name_at - 2 * GUTTER - widths.name - widths.module;
     widen(&widths.why, MIN(all.why, USUAL_WHY), &room);
@@ -95,13 +95,23 @@ static struct columns measure(struct page *page, const struct summary *summary, 
     return (struct columns){name_at, widths.name, widths.module};
 }
 
+// What follows a library's first dot says the least.
+static void print_module(struct page *page, int width, const char *module)
+{
+    struct text stem = {0};
+    bool fits = page_measure(page, module) <= width || module[0] == '.';
+    text_append_bytes(&stem, module, fits ? strlen(module) : strcspn(module, "."));
+    page_source(page, width, stem.bytes);
+    text_deinit(&stem);
+}
+
 static void print_names(struct page *page, struct columns columns, const char *name,
                         const char *module, const char *why)
 {
     page_move_to(page, columns.name_at);
     page_name(page, columns.name, name);
     page_move_to(page, columns.name_at + columns.name + GUTTER);
-    page_source(page, columns.module, module);
+    print_module(page, columns.module, module);
     page_move_to(page, columns.name_at + columns.name + columns.module + 2 * GUTTER);
     // With many events there may be no room left.
     if (why && page->column + MIN(page_measure(page, why), LEAST_WHY) > PAGE_WIDTH) {
