@@ -1,5 +1,6 @@
 #include "attachment.h"
 
+#include "cgroup.h"
 #include "proc.h"
 #include "refusal.h"
 
@@ -116,8 +117,9 @@ static int open_on_thread(struct attachment *attachment, int32_t pid, int32_t ti
 
 static bool open_system_wide(struct attachment *attachment, struct error *error)
 {
-    int cause = open_on_cpus(attachment, ANY);
-    return !cause || refuse_system_wide(cause, error);
+    int cause = open_on_cpus(attachment, ANY), cgroup = attachment->scope->cgroup;
+    return !cause ||
+           (cgroup < 0 ? refuse_system_wide(cause, error) : cgroup_refuse(cgroup, cause, error));
 }
 
 static bool open_on_roster(struct attachment *attachment, struct error *error)

@@ -1,6 +1,7 @@
 #include "whystall/capture.h"
 
 #include "activity.h"
+#include "cgroup.h"
 #include "counters.h"
 #include "launch.h"
 #include "refusal.h"
@@ -9,7 +10,6 @@
 #include "whystall/system.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/eventfd.h>
@@ -41,20 +41,10 @@ struct capture {
 
 static bool open_cgroup(struct capture *capture, const char *path, struct error *error)
 {
-    static const char *const roots[] = {"/sys/fs/cgroup/perf_event/", "/sys/fs/cgroup/unified/",
-                                        "/sys/fs/cgroup/", ""};
-    struct text whole = {0};
-    for (size_t i = 0; i < COUNT_OF(roots) && capture->scope.cgroup < 0; i++) {
-        text_clear(&whole);
-        text_format(&whole, "%s%s", roots[i], path);
-        capture->scope.cgroup = open(text_string(&whole), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    }
-    text_deinit(&whole);
     snprintf(capture->run.name, sizeof capture->run.name, "cgroup %s",
              *text_base_name(path) ? text_base_name(path) : path);
-    return capture->scope.cgroup >= 0 ||
-           error_set(error, "Give its path under /sys/fs/cgroup, as /proc/PID/cgroup shows it.",
-                     "Cannot open the control group %s: %s", path, strerror(errno));
+    capture->scope.cgroup = cgroup_open(path, error);
+    return capture->scope.cgroup >= 0;
 }
 
 static bool find_processes(struct capture *capture, const struct target *target, id_list *pids,

@@ -89,9 +89,6 @@ bool refuse_system_wide(int cause, struct error *error)
 {
     if (is_denial(cause) && paranoid_level() > 0)
         return refuse_by_level("Sampling every process", 0, error);
-    if (cause == EBADF || cause == ENOENT)
-        return error_set(error, "Name a folder of the cgroup2 or the perf_event hierarchy.",
-                         "That folder is not a control group that can be sampled");
     return refuse_otherwise(cause, error);
 }
 

@@ -1,6 +1,7 @@
 // Each cause of a refusal has its own message and remedy. No event here reaches the kernel.
 #include "fake_host.h"
 
+#include "capture/cgroup.h"
 #include "support/unit.h"
 
 #include "whystall/capture.h"
@@ -69,6 +70,20 @@ TEST(rights_beyond_ones_own_processes)
     expect_words("Sampling every process", "perf_event_paranoid=0");
 }
 
+TEST(a_control_group_without_the_controller)
+{
+    assert_false(cgroup_refuse(-1, ENOENT, &error));
+    expect_words("no perf_event controller", "tee /sys/fs/cgroup/cgroup.subtree_control");
+    fake_write("/sys/fs/cgroup/unified/cgroup.procs", "1");
+    assert_false(cgroup_refuse(-1, ENOENT, &error));
+    expect_words("no perf_event controller", "tee /sys/fs/cgroup/unified/cgroup.subtree_control");
+    fake_write("/sys/fs/cgroup/perf_event/cgroup.procs", "1");
+    assert_false(cgroup_refuse(-1, ENOENT, &error));
+    expect_words("its perf_event hierarchy", "under /sys/fs/cgroup/perf_event");
+    assert_false(cgroup_refuse(-1, EACCES, &error));
+    expect_words("Sampling every process", "perf_event_paranoid=0");
+}
+
 TEST(doctor_names_the_setting_and_the_command)
 {
     fake_write("/proc/sys/kernel/perf_event_paranoid", "3");
@@ -91,6 +106,7 @@ int main(void)
         FAKED(a_security_module_or_a_kernel_without_perf),
         FAKED(no_such_process),
         FAKED(rights_beyond_ones_own_processes),
+        FAKED(a_control_group_without_the_controller),
         FAKED(doctor_names_the_setting_and_the_command),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

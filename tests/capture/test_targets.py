@@ -124,6 +124,7 @@ class Refusals(Scenes):
 
     def test_a_missing_control_group(self):
         self.assertIn("Cannot open the control group", self.refusal("--cgroup", "no/such/group"))
+        self.assertIn("an ordinary folder", self.refusal("--cgroup", "/usr/bin"))
 
 
 if __name__ == "__main__":

@@ -100,7 +100,12 @@ class Neoverse(InGuest):
         group = "/sys/fs/cgroup/chosen"
         self.start("stacks split")
         self.guest.run(f"mkdir {group} && echo {self.start('graph')} >{group}/cgroup.procs")
-        report = self.guest.report(f"--cgroup {group} {BRIEFLY}")
+        # Nothing has handed a controller down yet, as systemd would have.
+        control = "/sys/fs/cgroup/cgroup.subtree_control"
+        self.assertIn(f"echo +pids | sudo tee {control}",
+                      self.guest.run(f"whystall report --cgroup {group} {BRIEFLY}", status=1))
+        self.guest.run(f"echo +pids >{control}")
+        report = self.guest.report(f"--cgroup /chosen {BRIEFLY}")
         self.assertEqual(report["functions"][0]["name"], "sum_headers")
         self.assertNotIn("stacks", {function["module"] for function in report["functions"]})
 
