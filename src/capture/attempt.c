@@ -34,8 +34,8 @@ struct plan_part attempt_part(const struct attempt *attempt, const struct pmu *c
     bool generic = encoding.type == PERF_TYPE_HARDWARE || encoding.type == PERF_TYPE_HW_CACHE;
     if (generic && attempt->planner->cores.count > 1)
         encoding.configs[0] |= (uint64_t)core->type << PERF_PMU_TYPE_SHIFT;
-    // On AMD, precision means IBS, which marks an instruction as it enters the pipeline. During a
-    // stall that is not the slow one, so it is used only on request.
+    // On AMD, precision means IBS. It picks an instruction at dispatch, not the one that holds up
+    // retirement, and gives the registers of a later one. So it is used only on request.
     uint8_t unasked =
         attempt->planner->processor.vendor == VENDOR_AMD ? 0 : MIN(precision, core->max_precision);
     uint8_t asked = host.architecture == ARCHITECTURE_X86_64 ? attempt->asked_precision : 0;
@@ -69,7 +69,8 @@ void attempt_set_name(struct attempt *attempt, const char *name)
 
 const char *try_ibs(struct attempt *attempt, const struct pmu *ibs, const char *terms)
 {
-    struct plan_part part = {.measures = ALL_MEASURES, .precision = 1, .cpus = ibs->cpus};
+    struct plan_part part = {
+        .measures = ALL_MEASURES, .precision = SHARED_PRECISION, .is_ibs = true, .cpus = ibs->cpus};
     struct plan *plan = attempt->plan;
     // IBS cannot leave out a mode. From Linux 6.14 the kernel can, if asked.
     bool filters = plan->without_kernel || plan->without_user;
@@ -83,6 +84,15 @@ const char *try_ibs(struct attempt *attempt, const struct pmu *ibs, const char *
     if (try_part(attempt, part, 1))
         return "the kernel refuses IBS, which needs Linux 6.2 for one process";
     return NULL;
+}
+
+// Every operation is as likely to be sampled, so the periods of the loads add up to their number.
+const char *try_ibs_loads(struct attempt *attempt, const struct pmu *ibs)
+{
+    if (host_kernel_is_before(6, 1))
+        return "before Linux 6.1, IBS does not tell loads apart";
+    attempt->plan->only_loads = true;
+    return try_ibs(attempt, ibs, "cnt_ctl=1");
 }
 
 const char *try_load_latency(struct attempt *attempt, const struct pmu *core, const char *terms)

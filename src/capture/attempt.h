@@ -29,6 +29,7 @@ const char *try_counter(struct attempt *attempt, struct plan_part part, struct e
 const char *try_other_counter(struct attempt *attempt, const struct pmu *core,
                               struct encoding encoding);
 const char *try_ibs(struct attempt *attempt, const struct pmu *ibs, const char *terms);
+const char *try_ibs_loads(struct attempt *attempt, const struct pmu *ibs);
 const char *try_load_latency(struct attempt *attempt, const struct pmu *core, const char *terms);
 const char *try_software(struct attempt *attempt, const struct named_event *named);
 // Gives its result through `reason`. False if the name is unknown or malformed.

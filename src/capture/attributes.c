@@ -4,7 +4,7 @@
 
 #define X86_REGISTERS UINT64_C(0xff0fff)
 #define AARCH64_REGISTERS ((UINT64_C(1) << REGISTER_SLOTS) - 1)
-enum { UNWOUND_STACK_BYTES = 16 << 10 };
+enum { UNWOUND_STACK_BYTES = 16 << 10, IBS_PERIOD_STEP = 16 };
 
 static struct perf_event_attr attributes_of(struct encoding encoding)
 {
@@ -63,6 +63,8 @@ struct perf_event_attr attributes_for_sampling(const struct plan *plan,
     attributes.exclude_idle = attributes.type == PERF_TYPE_SOFTWARE;
     attributes.freq = !sampling.period;
     attributes.sample_period = sampling.period ? sampling.period : sampling.frequency;
+    if (part->is_ibs && sampling.period)
+        attributes.sample_period = MAX(sampling.period / IBS_PERIOD_STEP, 1) * IBS_PERIOD_STEP;
     attributes.sample_type |= PERF_SAMPLE_IP | PERF_SAMPLE_CPU | part->measures;
     // Asked for its period, a software event with a fixed one samples every occurrence.
     if (attributes.freq)
@@ -77,6 +79,12 @@ struct perf_event_attr attributes_for_sampling(const struct plan *plan,
     attributes.sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
     attributes.sample_regs_user =
         host.architecture == ARCHITECTURE_X86_64 ? X86_REGISTERS : AARCH64_REGISTERS;
+    // Unless asked for these too, many kernels drop the registers that PEBS saved, and pair its
+    // instruction with those of the interrupt that follows.
+    if (part->precision && !part->is_ibs) {
+        attributes.sample_type |= PERF_SAMPLE_REGS_INTR;
+        attributes.sample_regs_intr = attributes.sample_regs_user;
+    }
     bool unwinds = sampling.stacks == STACKS_AUTOMATIC || sampling.stacks == STACKS_DWARF;
     attributes.sample_stack_user = unwinds ? UNWOUND_STACK_BYTES : SPILL_STACK_BYTES;
     return attributes;
@@ -87,6 +95,7 @@ struct record_format attributes_format(const struct perf_event_attr *attributes,
     return (struct record_format){
         .sample_type = attributes->sample_type,
         .user_register_mask = attributes->sample_regs_user,
+        .interrupt_register_mask = attributes->sample_regs_intr,
         .fixed_period = attributes->sample_period,
         .sample_id_all = true,
         .ignores_build_id_flag = true,

@@ -110,6 +110,7 @@ static bool attach(struct capture *capture, const struct capture_options *option
     if (!find_target(capture, &options->target, pids, error) ||
         !planner_init(&capture->planner, error))
         return false;
+    capture->planner.every_cpu = capture->scope.every_cpu;
     capture->run.pid = pids->count == 1 ? pids->items[0] : 0;
     capture->scope.sampler =
         sampler_create(has_large_samples(options->stacks), capture->launch.output, error);
@@ -215,8 +216,11 @@ static void accept_record(void *context, const struct record *record)
     }
     uint64_t first_id = 0;
     if (record->type == RECORD_SAMPLE) {
-        first_id = capture->streams.items[record->sample.stream]->attachment.first_id;
+        const struct stream *stream = capture->streams.items[record->sample.stream];
+        first_id = stream->attachment.first_id;
         capture->activity.last_active = MAX(capture->activity.last_active, record->time);
+        if (!plan_keeps(&stream->plan, &record->sample))
+            return;
     }
     capture->last_record_time = record->time;
     if (!roster_note(&capture->scope.roster, record, first_id,

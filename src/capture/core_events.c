@@ -4,7 +4,18 @@
 
 #include <string.h>
 
-// Skylake and every big core since.
+// Here PEBS takes mispredicted branches under a unit mask of its own.
+static const struct core_event skylake[] = {
+    {EVENT_L1_MISS, 0x08d1, "mem_load_retired.l1_miss", true},
+    {EVENT_L2_MISS, 0x10d1, "mem_load_retired.l2_miss", true},
+    {EVENT_LLC_MISS, 0x20d1, "mem_load_retired.l3_miss", true},
+    {EVENT_DTLB_MISS, 0x11d0, "mem_inst_retired.stlb_miss_loads", true},
+    {EVENT_BRANCH_MISS, 0x04c5, "br_misp_retired.all_branches_pebs", false},
+    {EVENT_BRANCH_MISS, 0x00c5, "br_misp_retired.all_branches", false},
+    {0},
+};
+
+// Ice Lake and every big core since.
 static const struct core_event intel_core[] = {
     {EVENT_L1_MISS, 0x08d1, "mem_load_retired.l1_miss", true},
     {EVENT_L2_MISS, 0x10d1, "mem_load_retired.l2_miss", true},
@@ -82,7 +93,7 @@ static const struct {
     uint8_t models[8];
     const struct core_event *big, *small;
 } intel_generations[] = {
-    {{0x4e, 0x5e, 0x55, 0x8e, 0x9e, 0xa5, 0xa6}, intel_core, NULL}, // Skylake to Comet Lake
+    {{0x4e, 0x5e, 0x55, 0x8e, 0x9e, 0xa5, 0xa6}, skylake, NULL},    // Skylake to Comet Lake
     {{0x7d, 0x7e, 0x6a, 0x6c, 0x8c, 0x8d, 0xa7}, intel_core, NULL}, // Ice to Rocket Lake
     {{0x8f, 0xcf, 0xad, 0xae}, intel_core, NULL},                   // Sapphire to Granite Rapids
     {{0x97, 0x9a, 0xb7, 0xba, 0xbf}, intel_core, gracemont},        // Alder and Raptor Lake

@@ -121,6 +121,14 @@ struct cpus host_cpus(void)
     return cpus_parse(online.text);
 }
 
+bool host_kernel_is_before(unsigned major, unsigned minor)
+{
+    struct setting release = host_read("/proc/sys/kernel/osrelease");
+    char *end;
+    unsigned long first = strtoul(release.text, &end, 10);
+    return *end == '.' && (first == major ? strtoul(end + 1, NULL, 10) < minor : first < major);
+}
+
 static struct setting cache_property(int cpu, int index, const char *name)
 {
     return host_read("/sys/devices/system/cpu/cpu%d/cache/index%d/%s", cpu, index, name);

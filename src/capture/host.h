@@ -38,4 +38,6 @@ bool cpus_hold(const struct cpus *cpus, int cpu);
 int cpus_next(const struct cpus *cpus, int cpu);
 struct cpus host_cpus(void);
 
+// False if the version is unknown.
+bool host_kernel_is_before(unsigned major, unsigned minor);
 struct machine host_machine(void);

@@ -74,7 +74,8 @@ static const char *try_named_hardware(struct attempt *attempt, const struct name
     struct pmu ibs;
     bool wants_ibs = named->kind == EVENT_CYCLES && attempt->asked_precision;
     if ((named->kind == EVENT_MEMORY_ACCESS || wants_ibs) && pmu_find("ibs_op", &ibs)) {
-        const char *reason = try_ibs(attempt, &ibs, wants_ibs ? "cnt_ctl=0" : "cnt_ctl=1");
+        const char *reason =
+            wants_ibs ? try_ibs(attempt, &ibs, "cnt_ctl=0") : try_ibs_loads(attempt, &ibs);
         if (!reason)
             attempt_set_name(attempt, "ibs_op");
         if (!reason || !wants_ibs)
@@ -128,6 +129,7 @@ bool plan_event(const struct planner *planner, const char *name, struct plan *pl
     text_copy(attempt.name, EVENT_NAME_SIZE, name);
     attempt_set_name(&attempt, name);
     take_modifiers(&attempt);
+    plan->every_cpu = planner->every_cpu;
     plan->without_kernel |= !planner->kernel_allowed;
     const struct named_event *named = named_event_find(attempt.name);
     const char *reason = NULL;
@@ -146,9 +148,15 @@ bool plan_event(const struct planner *planner, const char *name, struct plan *pl
 bool plans_sample_alike(const struct plan *a, const struct plan *b)
 {
     bool alike = a->part_count == b->part_count && a->without_user == b->without_user &&
-                 a->without_kernel == b->without_kernel;
+                 a->without_kernel == b->without_kernel && a->only_loads == b->only_loads;
     for (size_t i = 0; alike && i < a->part_count; i++)
         alike = !memcmp(&a->parts[i].encoding, &b->parts[i].encoding, sizeof(struct encoding)) &&
                 a->parts[i].precision == b->parts[i].precision;
     return alike;
+}
+
+bool plan_keeps(const struct plan *plan, const struct sample *sample)
+{
+    union perf_mem_data_src source = {.val = sample->measured.data_source};
+    return !plan->only_loads || source.mem_op & PERF_MEM_OP_LOAD;
 }

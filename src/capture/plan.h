@@ -3,12 +3,15 @@
 
 #include "core_events.h"
 
+#include "whystall/record.h"
+
 // An event on one type of core.
 struct plan_part {
     struct encoding encoding;
     struct encoding leader; // Of a group that the event must be in, unless `leader.type` is 0
     uint64_t measures;      // PERF_SAMPLE_ADDR and the like
     uint8_t precision;
+    bool is_ibs;
     struct cpus cpus;
 };
 
@@ -17,6 +20,8 @@ struct plan {
     struct plan_part parts[MAX_CORE_TYPES];
     size_t part_count;
     bool without_user, without_kernel;
+    bool every_cpu;  // For whole CPUs rather than threads
+    bool only_loads; // The hardware samples other instructions too, which are to be dropped
 };
 
 // What all plans start from.
@@ -24,6 +29,7 @@ struct planner {
     struct processor processor;
     struct core_pmus cores;
     bool kernel_allowed;
+    bool every_cpu; // Set by the caller, after planner_init
 };
 
 // False if this user cannot sample at all.
@@ -32,6 +38,7 @@ bool planner_init(struct planner *planner, struct error *error);
 bool plan_event(const struct planner *planner, const char *name, struct plan *plan,
                 struct error *error);
 bool plans_sample_alike(const struct plan *a, const struct plan *b);
+bool plan_keeps(const struct plan *plan, const struct sample *sample);
 
 struct named_event {
     const char *name;

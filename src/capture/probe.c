@@ -21,7 +21,9 @@ static int try_sampling(const struct plan *plan, const struct plan_part *part)
     struct perf_event_attr attributes =
         attributes_for_sampling(plan, part, (struct sampling){.frequency = PROBE_FREQUENCY});
     attributes.disabled = true;
-    int descriptor = host.open_event(&attributes, 0, cpu, leader, 0);
+    // Before Linux 6.2, IBS opens for a whole CPU but not for a thread.
+    int tid = part->is_ibs && plan->every_cpu ? -1 : 0;
+    int descriptor = host.open_event(&attributes, tid, cpu, leader, 0);
     int cause = descriptor < 0 ? errno : 0;
     if (descriptor >= 0)
         close(descriptor);

@@ -90,11 +90,10 @@ static unsigned percent(unsigned part, unsigned whole)
     return whole ? 100 * part / whole : 100;
 }
 
-// Every instruction takes cycles and completes, and IBS samples them all.
+// Every instruction takes cycles and completes.
 static bool must_hit_culprit(const struct event *event)
 {
-    bool of_any_instruction = event->kind == EVENT_CYCLES || event->kind == EVENT_INSTRUCTIONS ||
-                              !strcmp(event->name, "ibs_op");
+    bool of_any_instruction = event->kind == EVENT_CYCLES || event->kind == EVENT_INSTRUCTIONS;
     return event->kind == EVENT_PAGE_FAULTS || (event->precision >= 2 && !of_any_instruction);
 }
 

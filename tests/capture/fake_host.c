@@ -28,7 +28,7 @@ static int refusal_of(const struct perf_event_attr *attributes, int pid, int gro
     if (attributes->type == PERF_TYPE_SOFTWARE)
         return 0;
     if (attributes->type == FAKE_IBS)
-        return fake_kernel.refuses_ibs || attributes->exclude_guest ||
+        return (fake_kernel.refuses_ibs && pid != -1) || attributes->exclude_guest ||
                        (attributes->exclude_kernel && attributes->config2 != SWFILT)
                    ? EINVAL
                    : 0;

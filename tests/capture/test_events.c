@@ -82,9 +82,13 @@ TEST(without_counters_time_stands_in)
 
 TEST(intel_from_skylake_on)
 {
-    static const int models[] = {0x5e, 0x55, 0x9e, 0x6a, 0x8c, 0x8f, 0xad};
-    for (size_t i = 0; i < COUNT_OF(models); i++) {
-        fake_intel(models[i]);
+    static const int skylakes[] = {0x5e, 0x55, 0x9e}, later[] = {0x6a, 0x8c, 0x8f, 0xad};
+    for (size_t i = 0; i < COUNT_OF(skylakes); i++) {
+        fake_intel(skylakes[i]);
+        expect_misses(0, FAKE_CORE, (uint64_t[]){0x08d1, 0x10d1, 0x20d1, 0x11d0, 0x04c5}, 2);
+    }
+    for (size_t i = 0; i < COUNT_OF(later); i++) {
+        fake_intel(later[i]);
         expect_misses(0, FAKE_CORE, big_intel, 2);
     }
     assert_string_equal(plan_of("l1_miss").event.name, "mem_load_retired.l1_miss");
@@ -171,6 +175,59 @@ TEST(ibs_serves_loads_and_precise_cycles)
     expect_failure("mem-loads", false, "Linux 6.2");
     expect_part(plan_of("cycles:p"), 0, PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES);
     assert_int_equal(plan_of("cycles:p").event.precision, 0);
+}
+
+static struct perf_event_attr attributes_of(const char *name, uint64_t period)
+{
+    struct plan plan = plan_of(name);
+    return attributes_for_sampling(&plan, &plan.parts[0], (struct sampling){.period = period});
+}
+
+TEST(pebs_is_asked_for_its_own_registers)
+{
+    fake_intel(0x8f);
+    struct perf_event_attr precise = attributes_of("cycles", 100003);
+    assert_true(precise.sample_type & PERF_SAMPLE_REGS_INTR);
+    assert_int_equal(precise.sample_regs_intr, 0xff0fff);
+    assert_int_equal(attributes_format(&precise, 0).interrupt_register_mask, 0xff0fff);
+    assert_int_equal(precise.sample_period, 100003);
+    assert_false(attributes_of("cpu-clock", 100003).sample_type & PERF_SAMPLE_REGS_INTR);
+}
+
+TEST(ibs_gets_a_period_that_it_can_take)
+{
+    fake_amd(0x19, 0x61);
+    assert_int_equal(attributes_of("mem-loads", 100003).sample_period, 100000);
+    assert_int_equal(attributes_of("cycles", 100003).sample_period, 100003);
+}
+
+TEST(mem_loads_keeps_only_the_loads_of_ibs)
+{
+    fake_amd(0x19, 0x61);
+    struct plan loads = plan_of("mem-loads"), all = plan_of("ibs_op/cnt_ctl=1/");
+    assert_false(plans_sample_alike(&loads, &all));
+    static const uint64_t operations[] = {PERF_MEM_OP_LOAD, PERF_MEM_OP_STORE, PERF_MEM_OP_NA};
+    for (size_t i = 0; i < COUNT_OF(operations); i++) {
+        struct sample sample = {.measured.data_source = operations[i] | PERF_MEM_S(LVL, L1)};
+        assert_int_equal(plan_keeps(&loads, &sample), i == 0);
+        assert_true(plan_keeps(&all, &sample));
+    }
+    fake_write("/proc/sys/kernel/osrelease", "5.15.0-91-generic");
+    expect_failure("mem-loads", false, "before Linux 6.1");
+}
+
+TEST(ibs_samples_whole_cpus_on_linux_6_1)
+{
+    fake_amd(0x19, 0x61);
+    fake_write("/proc/sys/kernel/osrelease", "6.1.0-28-amd64");
+    fake_kernel.refuses_ibs = true;
+    expect_failure("mem-loads", false, "Linux 6.2");
+    struct planner planner;
+    struct plan plan;
+    assert_true(planner_init(&planner, &error));
+    planner.every_cpu = true;
+    assert_true(plan_event(&planner, "mem-loads", &plan, &error));
+    expect_part(plan, 0, FAKE_IBS, 1 << 19);
 }
 
 TEST(neoverse_claims_no_precision)
@@ -305,6 +362,10 @@ int main(void)
         FAKED(cores_that_are_left_out_are_named),
         FAKED(zen_2_to_5),
         FAKED(ibs_serves_loads_and_precise_cycles),
+        FAKED(pebs_is_asked_for_its_own_registers),
+        FAKED(ibs_gets_a_period_that_it_can_take),
+        FAKED(mem_loads_keeps_only_the_loads_of_ibs),
+        FAKED(ibs_samples_whole_cpus_on_linux_6_1),
         FAKED(neoverse_claims_no_precision),
         FAKED(precision_steps_down_to_what_is_granted),
         FAKED(a_counter_that_never_counts_is_not_used),
