@@ -101,6 +101,7 @@ static const struct {
     {{0xaa, 0xac, 0xb5}, intel_core, crestmont},                    // Meteor Lake
     {{0xaf, 0xb6}, NULL, crestmont},                                // Sierra Forest, Grand Ridge
     {{0xbd, 0xc5, 0xc6}, intel_core, skymont},                      // Lunar and Arrow Lake
+    {{0xcc, 0xd5, 0xe5}, intel_core, skymont},                      // Panther Lake
 };
 
 struct processor processor_identify(void)

@@ -128,6 +128,10 @@ TEST(hybrid_intel_has_an_event_for_each_type_of_core)
     fake_hybrid_intel(0xaa);
     expect_part(plan_of("l1_miss"), 1, FAKE_ATOM, 0x40d1);
     expect_part(plan_of("llc_miss"), 1, PERF_TYPE_HW_CACHE, (uint64_t)FAKE_ATOM << 32 | 0x10002);
+
+    fake_hybrid_intel(0xcc);
+    expect_misses(0, FAKE_CORE, big_intel, 2);
+    expect_part(plan_of("l2_miss"), 1, FAKE_ATOM, 0x80d1);
 }
 
 TEST(cores_that_are_left_out_are_named)
