@@ -36,6 +36,9 @@ struct kept_sample *profile_add_sample(struct profile *profile, const struct rec
 // The image at a runtime address, or NULL. The pointer lasts until the profile changes.
 const struct image *profile_image_at(struct profile *profile, int32_t pid, uint64_t address,
                                      uint64_t *file_offset);
+// While this stays the same, so does the code at each of the process's addresses, or its JIT image.
+// No two processes have the same.
+uint64_t profile_layout(struct profile *profile, int32_t pid);
 
 void profile_zero(struct profile *profile);
 void profile_mark(struct profile *profile);

@@ -9,6 +9,8 @@
 struct module_locator {
     struct module *(*locate)(void *context, uint64_t address, uint64_t *file_offset);
     void *context;
+    // Stands for the process and its code's mappings. Answers are remembered under it.
+    uint64_t layout;
 };
 
 struct unwinder;

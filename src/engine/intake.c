@@ -101,7 +101,9 @@ void intake_accept(struct intake *intake, const struct record *record)
     if (unwinds) {
         if (!intake->unwinder)
             intake->unwinder = unwinder_create(intake->run->machine.architecture);
-        struct module_locator locator = {.locate = locate, .context = &thread};
+        struct module_locator locator = {.locate = locate,
+                                         .context = &thread,
+                                         .layout = profile_layout(intake->profile, record->pid)};
         unwind_sample(intake->unwinder, record, locator, &stack);
     }
     struct kept_sample *kept = profile_add_sample(intake->profile, record, unwinds ? &stack : NULL);

@@ -146,7 +146,7 @@ void fold_now(struct profile *profile)
     arena_deinit(&arena);
     tables_deinit(&old);
     fold_init(profile);
-    profile->shortcut_salt++;
+    profile->folds++;
 }
 
 void fold_init(struct profile *profile)

@@ -7,13 +7,13 @@
 
 #include "whystall/profile.h"
 
-// Remembers where a sample without a stack was counted, for the next one that is just like it.
+// Remembers the tally of a sample, or the frame of a path of callers, for the next one like it.
 struct shortcut {
     uint64_t key;
-    uint32_t tally, location;
+    uint32_t row, location;
 };
 
-enum { SHORTCUTS = 1 << 14 };
+enum { SHORTCUTS = 1 << 15 };
 
 struct profile {
     struct symbolizer symbolizer;
@@ -24,7 +24,7 @@ struct profile {
     struct evidence_keeper evidence;
 
     struct shortcut shortcuts[SHORTCUTS];
-    uint64_t shortcut_salt; // Changes with anything that could outdate them
+    uint64_t folds, thread_starts; // Each outdates shortcuts, so their keys take these in
 
     struct map spaces; // By PID
     struct space *last_space;
@@ -55,6 +55,10 @@ void places_note_kernel(struct profile *profile, const struct mapping *mapping);
 uint32_t places_location(struct profile *profile, const struct record *record, uint64_t address,
                          bool in_kernel);
 void places_refresh(struct profile *profile);
+
+// paths.c: from a sample and its stack to its tally and its location
+struct shortcut paths_find_tally(struct profile *profile, const struct record *record,
+                                 const struct call_stack *stack);
 
 // fold.c: keeping the tables within their caps
 void fold_init(struct profile *profile);

@@ -55,6 +55,11 @@ const struct image *profile_image_at(struct profile *profile, int32_t pid, uint6
     return index == NO_INDEX ? NULL : &profile->tables.images.items[index];
 }
 
+uint64_t profile_layout(struct profile *profile, int32_t pid)
+{
+    return space_layout(tasks_space(profile, pid));
+}
+
 static struct function resolve(struct profile *profile, struct location *location,
                                struct arena *arena)
 {

@@ -56,54 +56,14 @@ void profile_note_change(struct profile *profile, struct map *changed, uint64_t 
         map_insert(changed, key, NULL);
 }
 
-// Gives the leaf's frame.
-static uint32_t add_stack(struct profile *profile, const struct record *record,
-                          const struct call_stack *stack, uint32_t leaf)
-{
-    uint32_t caller = !stack ? CALLER_UNSAMPLED : stack->whole ? CALLER_NONE : CALLER_CUT;
-    for (size_t i = stack ? stack->depth : 0; i-- > 1;) {
-        uint32_t location =
-            places_location(profile, record, stack->addresses[i], i < stack->kernel_depth);
-        caller = tables_put_frame(&profile->tables, caller, location);
-    }
-    return tables_put_frame(&profile->tables, caller, leaf);
-}
-
-static struct shortcut find_place(struct profile *profile, const struct record *record,
-                                  const struct call_stack *stack)
-{
-    const struct sample *sample = &record->sample;
-    struct tables *tables = &profile->tables;
-    uint64_t who = (uint64_t)(uint32_t)record->tid << 8 | (uint64_t)sample->stream << 2 |
-                   (uint64_t)sample->exact << 1 | sample->in_kernel;
-    uint64_t key = hash_combine(hash_combine(profile->shortcut_salt, who), sample->ip);
-    struct shortcut *shortcut = &profile->shortcuts[key % SHORTCUTS];
-    if (!stack && shortcut->key == key)
-        return *shortcut;
-    fold_if_full(profile);
-    uint32_t thread = tasks_thread(profile, record);
-    uint32_t leaf = places_location(profile, record, sample->ip, sample->in_kernel);
-    struct tally *tally =
-        tables_tally(tables, &(struct tally){.frame = add_stack(profile, record, stack, leaf),
-                                             .thread = thread,
-                                             .stream = sample->stream,
-                                             .exact = sample->exact});
-    struct shortcut place = {key, (uint32_t)(tally - tables->tallies.items), leaf};
-    // JIT code can change with no record to say so.
-    const struct image *image = &tables->images.items[tables->locations.items[leaf].image];
-    if (!stack && image->mapping.kind != MAPPING_ANONYMOUS)
-        *shortcut = place;
-    return place;
-}
-
 struct kept_sample *profile_add_sample(struct profile *profile, const struct record *record,
                                        const struct call_stack *stack)
 {
     const struct sample *sample = &record->sample;
     struct tables *tables = &profile->tables;
     profile_advance(profile, record->time);
-    struct shortcut place = find_place(profile, record, stack);
-    struct tally *tally = &tables->tallies.items[place.tally];
+    struct shortcut place = paths_find_tally(profile, record, stack);
+    struct tally *tally = &tables->tallies.items[place.row];
     struct count count = {1, sample->period};
     count_add(&tally->total, count);
     tally_note(tally, timeline_bucket(&profile->timeline, record->time), count);

@@ -29,8 +29,14 @@ static void backing_release(struct backing *backing)
         free(backing);
 }
 
+uint64_t space_layout(const struct space *space)
+{
+    return hash_combine(hash_combine(0, space->birth), space->code_changes);
+}
+
 void space_clear(struct space *space)
 {
+    space->code_changes++;
     for (size_t i = 0; i < space->areas.count; i++)
         backing_release(space->areas.items[i].backing);
     VECTOR_DEINIT(&space->areas);
@@ -71,6 +77,7 @@ static void shed_areas(struct space *space)
             backing_release(area.backing);
     }
     space->areas.count = kept;
+    space->code_changes++;
 }
 
 struct area *space_map(struct space *space, const struct mapping *mapping)
@@ -83,8 +90,9 @@ struct area *space_map(struct space *space, const struct mapping *mapping)
     VECTOR_RESERVE(&space->areas, space->areas.count + 2);
     struct area *areas = space->areas.items;
     size_t first = first_ending_after(space, start), last = first;
-    while (last < space->areas.count && areas[last].start < end)
-        last++;
+    space->code_changes += mapping->executable;
+    for (; last < space->areas.count && areas[last].start < end; last++)
+        space->code_changes += areas[last].backing->mapping.executable;
 
     struct area pieces[3];
     size_t count = 0;

@@ -22,12 +22,15 @@ struct space {
     int32_t pid;
     char name[16];
     uint64_t birth; // Tells its JIT code from that of an earlier program with this PID
+    uint64_t code_changes;
     uint64_t last_seen, kept_samples;
     uint32_t living_threads;
     VECTOR(struct area) areas;
     size_t last_found;
 };
 
+// Changes whenever an address might come to mean other code. No two spaces have the same.
+uint64_t space_layout(const struct space *space);
 void space_clear(struct space *space);
 void space_inherit(struct space *space, const struct space *parent);
 // NULL for an empty mapping. Pointers to areas last until the space changes.

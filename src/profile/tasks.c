@@ -120,6 +120,7 @@ static struct thread *start_thread(struct profile *profile, const struct record 
     text_copy(thread.name, sizeof thread.name, name ? name : space->name);
     memcpy(thread.process_name, space->name, sizeof thread.process_name);
     space->living_threads++;
+    profile->thread_starts++;
     profile_note_change(profile, &profile->changed_threads, thread_key(&thread));
     uint32_t index = tables_put_thread(&profile->tables, &thread);
     return &profile->tables.threads.items[index];
@@ -189,7 +190,6 @@ void profile_note(struct profile *profile, const struct record *record)
 {
     profile_advance(profile, record->time);
     fold_if_full(profile);
-    profile->shortcut_salt++;
     if (record->type == RECORD_MAPPING && record->mapping.kind == MAPPING_KERNEL)
         places_note_kernel(profile, &record->mapping);
     else if (record->type == RECORD_MAPPING)

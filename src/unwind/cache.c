@@ -6,7 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MAX_CACHED_RULES = 1 << 16 };
+enum { MAX_CACHED_RULES = 1 << 16, CACHE_LINE_BYTES = 64 };
+_Static_assert(sizeof(struct site) == CACHE_LINE_BYTES, "A site fills one line");
 
 struct module_rules {
     const struct module *module;
@@ -14,6 +15,13 @@ struct module_rules {
     struct map rules; // By file offset
     struct arena arena;
 };
+
+// Sites point to rules and modules, so they go whenever any of those do.
+static void drop_sites(struct unwinder *unwinder)
+{
+    free(unwinder->site_memory);
+    unwinder->site_memory = unwinder->sites = NULL;
+}
 
 struct unwinder *unwinder_create(enum architecture architecture)
 {
@@ -24,6 +32,7 @@ struct unwinder *unwinder_create(enum architecture architecture)
 
 static void drop_rules(struct unwinder *unwinder, struct module_rules *cached)
 {
+    drop_sites(unwinder);
     unwinder->rule_count -= cached->rules.count;
     map_deinit(&cached->rules);
     arena_deinit(&cached->arena);
@@ -43,6 +52,7 @@ void unwinder_destroy(struct unwinder *unwinder)
     for (struct map_entry *entry; (entry = map_next(&unwinder->modules, &position));)
         drop_module(unwinder, entry->value.pointer);
     map_deinit(&unwinder->modules);
+    drop_sites(unwinder);
     free(unwinder);
 }
 
@@ -54,13 +64,18 @@ void unwinder_forget(struct unwinder *unwinder, const struct module *module)
     map_remove(&unwinder->modules, (uintptr_t)module);
 }
 
-void cache_trim(struct unwinder *unwinder)
+void cache_prepare(struct unwinder *unwinder)
 {
-    if (unwinder->rule_count < MAX_CACHED_RULES)
+    if (unwinder->rule_count >= MAX_CACHED_RULES) {
+        size_t position = 0;
+        for (struct map_entry *entry; (entry = map_next(&unwinder->modules, &position));)
+            drop_rules(unwinder, entry->value.pointer);
+    }
+    if (unwinder->sites)
         return;
-    size_t position = 0;
-    for (struct map_entry *entry; (entry = map_next(&unwinder->modules, &position));)
-        drop_rules(unwinder, entry->value.pointer);
+    char *memory = memory_allocate((1 << SITE_BITS) + 1, sizeof(struct site));
+    unwinder->site_memory = memory;
+    unwinder->sites = (void *)(memory + -(uintptr_t)memory % CACHE_LINE_BYTES);
 }
 
 static struct module_rules *rules_of(struct unwinder *unwinder, struct module *module)

@@ -1,7 +1,6 @@
 // Walks one sample's stack: by the rules as far as the copied stack reaches, and from there along
 // the frame pointers that the kernel followed.
 #include "cache.h"
-#include "step.h"
 
 #include <linux/perf_event.h>
 
@@ -9,12 +8,6 @@
 struct chain {
     const uint8_t *entries;
     size_t count;
-};
-
-struct frame {
-    struct code_place place;
-    const struct rule *rule;
-    uint64_t address;
 };
 
 struct walk {
@@ -25,7 +18,7 @@ struct walk {
     struct stack_copy copy;
     struct chain chain; // The user's part
     struct registers registers;
-    struct frame frame, callee;
+    struct site frame, callee;
     bool past_leaf;
     int32_t pid;
     size_t starter_depth; // How deep the stack was with the starter on it, or 0
@@ -70,7 +63,7 @@ static bool locate(const struct walk *walk, uint64_t address, struct code_place 
 
 // Pointer authentication signs a return address in the bits above the address space, whose width
 // the sample does not tell.
-static bool locate_frame(const struct walk *walk, struct frame *frame)
+static bool locate_frame(const struct walk *walk, struct site *frame)
 {
     static const uint8_t widths[] = {48, 47, 42, 39};
     if (locate(walk, frame->address, &frame->place))
@@ -88,15 +81,23 @@ static bool locate_frame(const struct walk *walk, struct frame *frame)
 // Makes the code at this address the current frame. False if there is none.
 static bool enter_frame(struct walk *walk, uint64_t address, bool is_return_address)
 {
-    struct frame frame = {.address = address - is_return_address};
-    if (!locate_frame(walk, &frame))
-        return false;
-    frame.rule = cached_rule(walk->unwinder, frame.place);
-    // A handler returns to the start of the signal trampoline, which never called it.
-    if (frame.rule->kind == RULE_SIGNAL)
-        frame.address += is_return_address;
+    address -= is_return_address;
+    struct site *site = site_slot(walk->unwinder, walk->locator.layout, address);
+    if (!site->rule || site->address != address || site->layout != walk->locator.layout) {
+        struct site found = {.address = address, .layout = walk->locator.layout};
+        if (!locate_frame(walk, &found))
+            return false;
+        // Every caller's role is asked for, and few leaves'.
+        found.rule = is_return_address ? cached_rule_with_role(walk->unwinder, found.place)
+                                       : cached_rule(walk->unwinder, found.place);
+        found.plain = plain_rule_of(found.rule, walk->names);
+        *site = found;
+    }
     walk->callee = walk->frame;
-    walk->frame = frame;
+    walk->frame = *site;
+    // A handler returns to the start of the signal trampoline, which never called it.
+    if (site->plain.kind == RULE_SIGNAL)
+        walk->frame.address += is_return_address;
     return true;
 }
 
@@ -106,9 +107,9 @@ static bool add_caller(struct walk *walk, uint64_t address, bool is_return_addre
            push_address(walk->stack, walk->frame.address);
 }
 
-static enum role role_of(const struct walk *walk, const struct frame *frame)
+static enum role role_of(const struct walk *walk, const struct site *frame)
 {
-    return frame->rule->role ? frame->rule->role
+    return frame->plain.role ? frame->plain.role
                              : cached_rule_with_role(walk->unwinder, frame->place)->role;
 }
 
@@ -127,7 +128,7 @@ static bool is_outermost(struct walk *walk)
 {
     if (is_starter(walk))
         walk->starter_depth = walk->stack->depth;
-    return walk->frame.rule->kind == RULE_OUTERMOST;
+    return walk->frame.plain.kind == RULE_OUTERMOST;
 }
 
 // Frame pointers end in a C library that keeps none, and a copy of the stack may end there too.
@@ -193,13 +194,13 @@ static bool step_by_link_register(struct walk *walk)
     const uint64_t unsigned_bits = (UINT64_C(1) << 39) - 1;
     uint64_t link, record, recorded = 0;
     if (walk->unwinder->architecture != ARCHITECTURE_AARCH64 ||
-        walk->frame.rule->kind != RULE_NONE || !walk->frame.place.module ||
+        walk->frame.plain.kind != RULE_NONE || !walk->frame.place.module ||
         !register_value(registers, AARCH64_LR, &link) ||
         !register_value(registers, AARCH64_FP, &record))
         return false;
     if (!stack_copy_read(&walk->copy, record + 8, &recorded) && walk->chain.count > 1)
         recorded = chain_entry(walk->chain, 1);
-    struct frame caller = {.address = link - 1};
+    struct site caller = {.address = link - 1};
     if (!((link ^ recorded) & unsigned_bits) || !locate_frame(walk, &caller) ||
         cached_rule_with_role(walk->unwinder, caller.place)->function ==
             cached_rule_with_role(walk->unwinder, walk->frame.place)->function)
@@ -212,13 +213,13 @@ static bool step_by_link_register(struct walk *walk)
 static enum ending follow_rules(struct walk *walk)
 {
     while (!is_outermost(walk)) {
-        const struct rule *rule = walk->frame.rule;
-        if (!step_by_link_register(walk) &&
-            !step_to_caller(rule, walk->names, &walk->copy, &walk->registers))
+        if (!step_plainly(&walk->frame.plain, walk->names, &walk->copy, &walk->registers) &&
+            !step_by_link_register(walk) &&
+            !step_to_caller(walk->frame.rule, walk->names, &walk->copy, &walk->registers))
             return follow_chain(walk);
         walk->past_leaf = true;
         if (!add_caller(walk, walk->registers.values[walk->names.program_counter],
-                        rule->kind != RULE_SIGNAL))
+                        walk->frame.plain.kind != RULE_SIGNAL))
             return ENDED_EARLY;
     }
     return ENDED_AT_FIRST;
@@ -262,7 +263,7 @@ void unwind_sample(struct unwinder *unwinder, const struct record *record,
     stack->whole = false;
     if (sample->in_kernel)
         add_kernel_frames(sample, stack);
-    cache_trim(unwinder);
+    cache_prepare(unwinder);
     struct walk walk = {
         .unwinder = unwinder,
         .locator = locator,

@@ -131,6 +131,56 @@ TEST(each_sample_goes_to_the_code_that_was_mapped_then)
     profile_destroy(profile);
 }
 
+static uint64_t samples_on(const struct snapshot *snapshot, const char *path)
+{
+    uint64_t samples = 0;
+    for (size_t i = 0; i < snapshot->cell_count; i++) {
+        struct text names = {0};
+        uint32_t frame = snapshot->cells[i].frame;
+        for (; frame < CALLER_UNSAMPLED; frame = snapshot->frames[frame].caller)
+            text_format(&names, "%s;", leaf_name(snapshot, &(struct cell){.frame = frame}));
+        text_format(&names, "%s", frame == CALLER_CUT ? "cut" : "");
+        if (strcmp(text_string(&names), path) == 0)
+            samples += snapshot->cells[i].total.samples;
+        text_deinit(&names);
+    }
+    return samples;
+}
+
+TEST(a_stack_seen_before_follows_the_code_under_its_callers)
+{
+    struct profile *profile = create(HISTORY_WHOLE_RUN);
+    struct call_stack stack = {{CODE, CODE + 0x1000, CODE + 0x2000}, .depth = 3, .whole = true};
+    map(profile, 10, "/a", CODE, 0x3000, true);
+    map(profile, 20, "/b", CODE, 0x3000, true);
+    sample(profile, 10, 10, CODE, SECOND, &stack);
+    profile_zero(profile);
+    uint64_t layout = profile_layout(profile, 10);
+    for (int i = 0; i < 2; i++) {
+        sample(profile, 20, 20, CODE, SECOND, &stack);
+        sample(profile, 10, 10, CODE, SECOND, &stack);
+        map(profile, 10, "", CODE + 0x8000, 0x1000, false);
+    }
+    assert_int_equal(profile_layout(profile, 10), layout);
+    sample(profile, 10, 10, CODE + 0x100, SECOND, &stack);
+    map(profile, 10, "/plugin", CODE + 0x1000, 0x1000, true);
+    sample(profile, 10, 10, CODE, SECOND, &stack);
+    stack.whole = false;
+    sample(profile, 10, 10, CODE, SECOND, &stack);
+    map(profile, 10, "", CODE + 0x1000, 0x1000, false);
+    sample(profile, 10, 10, CODE, SECOND, &stack);
+
+    const struct snapshot *snapshot = profile_snapshot(profile, 0);
+    assert_int_equal(samples_on(snapshot, "/a+0;/a+1000;/a+2000;"), 2);
+    assert_int_equal(samples_on(snapshot, "/b+0;/b+1000;/b+2000;"), 2);
+    assert_int_equal(samples_on(snapshot, "/a+100;/a+1000;/a+2000;"), 1);
+    assert_int_equal(samples_on(snapshot, "/a+0;/plugin+0;/a+2000;"), 1);
+    assert_int_equal(samples_on(snapshot, "/a+0;/plugin+0;/a+2000;cut"), 1);
+    assert_int_equal(samples_on(snapshot, "/a+0;[unknown];/a+2000;cut"), 1);
+    shared_release(snapshot);
+    profile_destroy(profile);
+}
+
 TEST(a_reused_thread_id_is_another_thread)
 {
     struct profile *profile = create(HISTORY_WHOLE_RUN);
@@ -321,6 +371,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_sample_goes_to_the_code_that_was_mapped_then),
+        cmocka_unit_test(a_stack_seen_before_follows_the_code_under_its_callers),
         cmocka_unit_test(a_reused_thread_id_is_another_thread),
         cmocka_unit_test(history_covers_the_latest_seconds_or_the_whole_run),
         cmocka_unit_test(evidence_is_bounded_spread_and_knows_its_neighbours),

@@ -1,0 +1,100 @@
+// Finds the tally of a sample. Most stacks have been seen before, whole or but for their innermost
+// frames, so only the part that no shortcut covers is looked up frame by frame.
+#include "internal.h"
+
+struct path {
+    const struct record *record;
+    const struct call_stack *stack;
+    size_t depth;
+    uint32_t root;
+    uint64_t *keys; // For each frame: of it and its callers
+    bool lasting;   // No frame so far is in JIT code, which can change with no record to say so
+};
+
+static struct shortcut *shortcut_for(struct profile *profile, uint64_t key)
+{
+    return &profile->shortcuts[key % SHORTCUTS];
+}
+
+static void key_callers(struct profile *profile, struct path *path)
+{
+    uint64_t layout = profile_layout(profile, path->record->pid);
+    uint64_t key = hash_combine(hash_combine(layout, profile->folds), path->root);
+    path->keys[path->depth] = key;
+    for (size_t i = path->depth; i-- > 1;)
+        path->keys[i] = key =
+            hash_combine(key + (i < path->stack->kernel_depth), path->stack->addresses[i]);
+}
+
+static uint32_t locate(struct profile *profile, struct path *path, uint64_t address, bool in_kernel)
+{
+    const struct tables *tables = &profile->tables;
+    uint32_t location = places_location(profile, path->record, address, in_kernel);
+    const struct image *image = &tables->images.items[tables->locations.items[location].image];
+    path->lasting &= image->mapping.kind != MAPPING_ANONYMOUS;
+    return location;
+}
+
+// Gives the frame of the leaf's caller.
+static uint32_t add_callers(struct profile *profile, struct path *path)
+{
+    size_t i = 1;
+    while (i < path->depth && shortcut_for(profile, path->keys[i])->key != path->keys[i])
+        i++;
+    uint32_t frame = i < path->depth ? shortcut_for(profile, path->keys[i])->row : path->root;
+    while (i-- > 1) {
+        uint32_t location =
+            locate(profile, path, path->stack->addresses[i], i < path->stack->kernel_depth);
+        frame = tables_put_frame(&profile->tables, frame, location);
+        if (path->lasting)
+            *shortcut_for(profile, path->keys[i]) =
+                (struct shortcut){path->keys[i], frame, location};
+    }
+    return frame;
+}
+
+static uint64_t key_sample(const struct profile *profile, const struct path *path)
+{
+    const struct sample *sample = &path->record->sample;
+    uint64_t who = (uint64_t)(uint32_t)path->record->tid << 8 | (uint64_t)sample->stream << 2 |
+                   (uint64_t)sample->exact << 1 | sample->in_kernel;
+    return hash_combine(hash_combine(~path->keys[1] + profile->thread_starts, who), sample->ip);
+}
+
+struct shortcut paths_find_tally(struct profile *profile, const struct record *record,
+                                 const struct call_stack *stack)
+{
+    const struct sample *sample = &record->sample;
+    struct tables *tables = &profile->tables;
+    uint64_t keys[MAX_STACK_DEPTH + 1];
+    struct path path = {
+        .record = record,
+        .stack = stack,
+        .depth = stack ? MAX(stack->depth, 1) : 1,
+        .root = !stack         ? CALLER_UNSAMPLED
+                : stack->whole ? CALLER_NONE
+                               : CALLER_CUT,
+        .keys = keys,
+        .lasting = true,
+    };
+    key_callers(profile, &path);
+    uint64_t key = key_sample(profile, &path), folds = profile->folds;
+    if (shortcut_for(profile, key)->key == key)
+        return *shortcut_for(profile, key);
+    fold_if_full(profile);
+    if (profile->folds != folds)
+        key_callers(profile, &path);
+    uint32_t thread = tasks_thread(profile, record);
+    uint32_t caller = add_callers(profile, &path);
+    uint32_t leaf = locate(profile, &path, sample->ip, sample->in_kernel);
+    struct tally *tally =
+        tables_tally(tables, &(struct tally){.frame = tables_put_frame(tables, caller, leaf),
+                                             .thread = thread,
+                                             .stream = sample->stream,
+                                             .exact = sample->exact});
+    struct shortcut place = {key_sample(profile, &path), (uint32_t)(tally - tables->tallies.items),
+                             leaf};
+    if (path.lasting)
+        *shortcut_for(profile, place.key) = place;
+    return place;
+}
