@@ -196,7 +196,10 @@ struct cycle study_cycle(struct inquiry *inquiry, uint32_t index, const struct s
         .copy_count = 1,
     };
     struct poll *poll = memory_allocate(1, sizeof *poll);
-    size_t count = inquiry_evidence_count(inquiry, share->landing), polled = MIN(count, MAX_VOTES);
+    // An interpreter has dozens of small suspects, which must not take long between them.
+    bool is_small = ratio(share->count.weight, inquiry->total.weight) < 0.02;
+    size_t count = inquiry_evidence_count(inquiry, share->landing);
+    size_t polled = MIN(count, is_small ? MAX_VOTES / 5 : MAX_VOTES);
     for (size_t i = 0; i < polled; i++) {
         if (inquiry_replay(inquiry, share,
                            inquiry_evidence(inquiry, share->landing, i * count / polled)))

@@ -166,7 +166,8 @@ static void judge(struct inquiry *inquiry, struct suspect *suspect, uint32_t num
         suspect->addresses = gather_addresses(inquiry, number, &suspect->cycle);
     // Copies that run at other times are executions that the counter does not count, and a
     // gather is many executions in one.
-    if (prominence.off_turn < 0.2 && !has_many_addresses(instruction))
+    if (suspect->loop_share >= 0.05 && prominence.off_turn < 0.2 &&
+        !has_many_addresses(instruction))
         suspect->pace = measure_pace(inquiry, &suspect->cycle, limits_of(inquiry, suspect));
     suspect->confidence = confidence_of_samples(prominence.samples);
     if (cost == COST_SYSTEM) {
