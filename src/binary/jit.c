@@ -362,6 +362,14 @@ bool jit_label_at(struct jit *jit, uint64_t address, struct label *label, struct
     return load != NULL;
 }
 
+int jit_open_target_path(struct jit *jit, const char *path)
+{
+    pthread_mutex_lock(&jit->lock);
+    int descriptor = jit_files_open_source(&jit->files, path);
+    pthread_mutex_unlock(&jit->lock);
+    return descriptor;
+}
+
 size_t jit_lines(struct jit *jit, struct function_id function, struct jit_line **lines,
                  struct arena *arena)
 {

@@ -18,5 +18,6 @@ struct function jit_function_at(struct jit *jit, uint64_t address, uint32_t vers
                                 struct arena *arena);
 void jit_read_code(struct jit *jit, struct function_id function, struct function_code *code);
 bool jit_label_at(struct jit *jit, uint64_t address, struct label *label, struct arena *arena);
+int jit_open_target_path(struct jit *jit, const char *path);
 size_t jit_lines(struct jit *jit, struct function_id function, struct jit_line **lines,
                  struct arena *arena);

@@ -77,10 +77,14 @@ static void read_map(struct jit_files *files)
     const struct target *target = &files->origin->target;
     char path[64];
     snprintf(path, sizeof path, "/tmp/perf-%d.map", target->inner_pid);
-    int map = target_open(target, path);
+    struct stat status;
+    // This may be a link, and then it leads only where its maker could go.
+    if (!target->found && lstat(path, &status) != 0)
+        return;
+    struct target author = target->found ? *target : target_with_author(target, &status);
+    int map = target_open(&author, path);
     if (map < 0)
         return;
-    struct stat status;
     files->saw_foreign_map = fstat(map, &status) != 0 || !is_own_map(target, &status);
     if (!files->saw_foreign_map) {
         uint8_t tail[MAP_TAIL_BYTES];
@@ -199,6 +203,15 @@ bool jit_files_read_record(const struct jit_files *files, uint64_t offset,
     uint32_t size = jitdump_record_size(read_dump_at(files, offset, JITDUMP_PREFIX_BYTES, arena));
     struct cursor bytes = read_dump_at(files, offset, size, arena);
     return jitdump_next(&bytes, record);
+}
+
+int jit_files_open_source(const struct jit_files *files, const char *path)
+{
+    struct stat status;
+    if (files->dump < 0 || fstat(files->dump, &status) != 0)
+        return -1;
+    struct target author = target_with_author(&files->origin->target, &status);
+    return target_open(&author, path);
 }
 
 void jit_files_init(struct jit_files *files, const struct origin *origin, struct jit_loads *loads,

@@ -33,6 +33,8 @@ void jit_files_deinit(struct jit_files *files);
 
 // Takes in what is new. A jitdump has times, so it replaces no load later than `time`.
 void jit_files_read(struct jit_files *files, uint64_t time);
+// A path that the jitdump names, or -1.
+int jit_files_open_source(const struct jit_files *files, const char *path);
 // False if the record is not there.
 bool jit_files_read_record(const struct jit_files *files, uint64_t offset,
                            struct jitdump_record *record, struct arena *arena);

@@ -5,6 +5,7 @@
 #include "whystall/text.h"
 
 #include <ctype.h>
+#include <stdlib.h>
 
 #define JITDUMP_MAGIC 0x4a695444U
 // V8 signs the header's padding, and adds the size of an ELF header to its lines to suit perf.
@@ -121,6 +122,23 @@ static int compare_lines(const void *left, const void *right)
     return COMPARE(a->address, b->address);
 }
 
+// Node knows an ES module by its URL.
+static const char *path_of_script(const char *name, struct arena *arena)
+{
+    if (!text_starts_with(name, "file:///"))
+        return arena_string(arena, name);
+    char *path = arena_allocate(arena, strlen(name), 1), *end = path;
+    for (const char *at = name + strlen("file://"); *at; at++) {
+        if (*at == '%' && isxdigit((unsigned char)at[1]) && isxdigit((unsigned char)at[2])) {
+            *end++ = (char)strtol((char[]){at[1], at[2], '\0'}, NULL, 16);
+            at += 2;
+        } else {
+            *end++ = *at;
+        }
+    }
+    return path;
+}
+
 size_t jitdump_read_lines(struct cursor body, uint64_t shift, struct jit_line **lines,
                           struct arena *arena)
 {
@@ -130,7 +148,7 @@ size_t jitdump_read_lines(struct cursor body, uint64_t shift, struct jit_line **
     if (!cursor_holds(&body, claimed, SMALLEST_ENTRY))
         return 0;
     *lines = ARENA_NEW(arena, struct jit_line, claimed);
-    const char *file = "";
+    const char *spelled = "", *file = "";
     size_t count = 0;
     for (; count < claimed; count++) {
         uint64_t address = cursor_u64(&body);
@@ -140,8 +158,10 @@ size_t jitdump_read_lines(struct cursor body, uint64_t shift, struct jit_line **
         if (body.failed)
             break;
         // The byte 0xff stands for the file before.
-        if (strcmp(named, "\xff") != 0 && strcmp(named, file) != 0)
-            file = arena_string(arena, named);
+        if (strcmp(named, "\xff") != 0 && strcmp(named, spelled) != 0) {
+            spelled = named;
+            file = path_of_script(named, arena);
+        }
         (*lines)[count] = (struct jit_line){.address = address + shift, .file = file, .line = line};
     }
     memory_sort(*lines, count, sizeof **lines, compare_lines);

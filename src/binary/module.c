@@ -312,7 +312,8 @@ int64_t module_debug_bias(struct module *module)
 
 int module_open_target_path(struct module *module, const char *path)
 {
-    return target_open(&module->origin.target, path);
+    return module->jit ? jit_open_target_path(module->jit, path)
+                       : target_open(&module->origin.target, path);
 }
 
 static int open_download(struct module *module, enum download_kind kind, struct build_id id,

@@ -12,7 +12,7 @@
 #include <time.h>
 #include <unistd.h>
 
-enum { MAX_PROC_BYTES = 64 << 20 };
+enum { MAX_PROC_BYTES = 64 << 20, NO_GROUP = 65534 };
 
 static char *read_proc_file(const struct target *target, const char *name, struct arena *arena)
 {
@@ -146,6 +146,14 @@ void target_deinit(struct target *target)
     if (target->root >= 0)
         close(target->root);
     target->root = -1;
+}
+
+struct target target_with_author(const struct target *target, const struct stat *file)
+{
+    struct target result = *target;
+    if (!target->found && geteuid() == 0)
+        result.owner = (struct identity){.user = file->st_uid, .group = NO_GROUP};
+    return result;
 }
 
 const char *target_inner_path(const struct target *target, const char *path)

@@ -6,7 +6,7 @@
 
 #include <stdbool.h>
 #include <stdint.h>
-#include <sys/types.h>
+#include <sys/stat.h>
 
 struct identity {
     uid_t user;
@@ -37,6 +37,9 @@ int target_open(const struct target *target, const char *path);
 int target_open_mapped(const struct target *target, const char *path);
 // A path that the user or whystall chose.
 int open_regular_file(const char *path);
+
+// With no process to ask, the paths in a file get the rights of whoever could write that file.
+struct target target_with_author(const struct target *target, const struct stat *file);
 
 // A path from /proc, as the target would spell it.
 const char *target_inner_path(const struct target *target, const char *path);

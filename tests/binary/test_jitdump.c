@@ -6,6 +6,8 @@
 #include "whystall/text.h"
 
 #include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 enum { PID = 0x7ffffff0, ADDRESS = 0x10000, CODE_BYTES = 32 };
 enum { LOAD, MOVE, LINES };
@@ -137,6 +139,39 @@ TEST(code_and_lines_follow_a_move)
     close_dump(&dump);
 }
 
+TEST(a_process_that_has_gone_names_no_file_with_the_rights_of_root)
+{
+    if (geteuid() != 0)
+        skip();
+    struct dump dump;
+    open_dump(&dump);
+    flush_but(&dump, 0);
+    scratch_append(&dump.scratch, "app.js", "text", 4);
+    const char *source = scratch_path(&dump.scratch, "app.js");
+    assert_int_equal(chmod(source, 0600), 0);
+    int descriptor = module_open_target_path(dump.module, source);
+    assert_int_equal(close(descriptor), 0);
+    assert_int_equal(chown(scratch_path(&dump.scratch, "jit-1.dump"), 65534, 65534), 0);
+    assert_int_equal(module_open_target_path(dump.module, source), -1);
+    close_dump(&dump);
+}
+
+TEST(a_file_url_becomes_a_path)
+{
+    static const char url[] = "file:///srv/my%20shop/100%/app.mjs";
+    struct dump dump = {0};
+    struct arena arena = {0};
+    const uint64_t words[] = {1, ADDRESS, 7};
+    text_append_bytes(&dump.pending, words, sizeof words);
+    text_append_bytes(&dump.pending, url, sizeof url);
+    struct cursor body = cursor_over(dump.pending.bytes, dump.pending.length);
+    struct jit_line *lines = NULL;
+    assert_int_equal(jitdump_read_lines(body, 0, &lines, &arena), 1);
+    assert_string_equal(lines[0].file, "/srv/my shop/100%/app.mjs");
+    text_deinit(&dump.pending);
+    arena_deinit(&arena);
+}
+
 TEST(file_names_that_node_spoiled_are_repaired)
 {
     static const char name[] = "JS:*chase /srv/shop/lib/app.js:1:15";
@@ -196,6 +231,8 @@ int main(void)
         cmocka_unit_test(a_sample_belongs_to_the_code_of_its_time),
         cmocka_unit_test(half_a_record_waits_for_its_end),
         cmocka_unit_test(code_and_lines_follow_a_move),
+        cmocka_unit_test(a_process_that_has_gone_names_no_file_with_the_rights_of_root),
+        cmocka_unit_test(a_file_url_becomes_a_path),
         cmocka_unit_test(file_names_that_node_spoiled_are_repaired),
         cmocka_unit_test(hot_code_outlasts_a_flood_of_replaced_code),
     };
