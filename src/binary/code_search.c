@@ -3,13 +3,18 @@
 #include "whystall/shared.h"
 #include "whystall/text.h"
 
+#include <fcntl.h>
 #include <inttypes.h>
+#include <limits.h>
 #include <linux/magic.h>
 #include <sys/auxv.h>
+#include <sys/resource.h>
 #include <sys/vfs.h>
 #include <unistd.h>
 
-enum { NO_GROUP = 65534 };
+// What /proc, the open listing and saving need, however many files a target has mapped. Sampling
+// leaves more than this, so the first few files are always opened.
+enum { SPARE_DESCRIPTORS = 10 };
 
 struct elf_file *open_with_build_id(int descriptor, struct build_id id)
 {
@@ -138,8 +143,23 @@ struct elf_file *find_code_by_build_id(const struct origin *origin, struct build
     return search.file;
 }
 
+// The limit, or 0 if it is far.
+static uint64_t near_file_limit(void)
+{
+    struct rlimit files;
+    if (getrlimit(RLIMIT_NOFILE, &files) != 0)
+        return 0;
+    int unused = 0;
+    for (int number = (int)MIN(files.rlim_cur, INT_MAX); number-- && unused < SPARE_DESCRIPTORS;)
+        unused += fcntl(number, F_GETFD) < 0;
+    return unused < SPARE_DESCRIPTORS ? files.rlim_cur : 0;
+}
+
 struct code_search find_code_file(struct origin *origin, struct arena *arena)
 {
+    uint64_t file_limit = near_file_limit();
+    if (file_limit)
+        return (struct code_search){.file_limit = file_limit};
     const struct mapping *mapping = &origin->mapping;
     struct target *target = &origin->target;
     struct code_search search = {.unproved = !mapping->build_id.size && !mapping->inode};
@@ -156,9 +176,8 @@ struct code_search find_code_file(struct origin *origin, struct arena *arena)
         search.from_memory = copy != NULL;
         search.file = copy;
     }
-    // With no process to ask, the paths in a file get the rights of whoever could write them.
-    if (search.file && !target->found && geteuid() == 0)
-        target->owner = (struct identity){.user = search.file->status.st_uid, .group = NO_GROUP};
+    if (search.file)
+        *target = target_with_author(target, &search.file->status);
     return search;
 }
 

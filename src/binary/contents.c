@@ -166,7 +166,8 @@ bool contents_label_at(const struct contents *contents, const struct origin *ori
         label->name = name_with_offset(name, address - data->address, arena);
     } else if (find_place(contents, address, &place)) {
         struct function function = describe(contents, origin, &place, arena);
-        bool is_cold = place.piece.address != place.body.address && place.piece.name;
+        bool is_cold = place.piece.address != place.body.address && place.piece.name &&
+                       strstr(place.piece.name, ".cold");
         const char *name = is_cold ? arena_format(arena, "%s.cold", function.name) : function.name;
         uint64_t start = is_cold ? place.piece.address : place.body.address;
         label->name = address < start ? name : name_with_offset(name, address - start, arena);

@@ -92,7 +92,7 @@ static bool add_symbols(struct symbol_table *table, const struct elf_file *file,
         Elf64_Sym raw = raw_symbols_get(symbols, i, &name);
         int type = ELF64_ST_TYPE(raw.st_info);
         unit += type == STT_FILE;
-        if (raw.st_shndx == SHN_UNDEF && text_starts_with(name, "_gfortran_"))
+        if (text_starts_with(name, "_gfortran_"))
             table->is_fortran = true;
         if (!name[0] || raw.st_shndx == SHN_UNDEF || raw.st_shndx == SHN_ABS ||
             raw.st_size > UINT64_MAX - raw.st_value)

@@ -40,4 +40,5 @@ void elf_plt_read(struct symbol_table *table, const struct elf_file *file,
                   const struct dynamic_tables *dynamic);
 void eh_frame_read_bounds(struct symbol_table *table, const struct elf_file *file);
 // The function table that Go's runtime needs, and which therefore survives stripping.
+bool go_symbols_present(const struct elf_file *file);
 bool go_symbols_read(struct symbol_table *table, const struct elf_file *file);

@@ -7,6 +7,8 @@
 #include "whystall/shared.h"
 #include "whystall/text.h"
 
+#include <inttypes.h>
+
 static const char *debug_package(const char *path, struct arena *arena)
 {
     static const struct {
@@ -62,6 +64,11 @@ static const char *explain_no_dwarf(const struct origin *origin, const struct co
                             "%s belongs to another build of %s and is not used, so %s. "
                             "Pass --debug-dir with this build's debug file.",
                             stale_path, origin->name, lack);
+    if (go_symbols_present(code->file))
+        return arena_format(arena,
+                            "%s has Go's own names and lines but no DWARF, so fields have no "
+                            "names. Build it without -ldflags='-s -w', and do not strip it.",
+                            origin->name);
     return arena_format(arena, "%s %s, so %s. %s.", origin->name,
                         coverage == NAMES_ALL ? "has no debug information" : "is stripped", lack,
                         debug_remedy(origin, arena));
@@ -73,6 +80,11 @@ static const char *explain_no_file(const struct origin *origin, const struct cod
     if (origin->mapping.kind == MAPPING_VDSO)
         return "This vDSO is not the one that this kernel gives a 64-bit program, so it has no "
                "names or code.";
+    if (code->file_limit)
+        return arena_format(arena,
+                            "The limit of %" PRIu64 " open files is too low, so some modules have "
+                            "no names or code. Raise it with `ulimit -n`.",
+                            code->file_limit);
     const char *remedy = origin->mapping.build_id.size
                              ? "Pass --debug-dir with a folder that holds the one that ran."
                              : "Profile it again while its file is in place.";

@@ -7,8 +7,9 @@
 struct code_search {
     struct elf_file *file; // For the caller to release, or NULL
     bool from_memory;
-    bool unproved;    // The mapping has nothing to check it against
-    bool saw_another; // A different file is at the path
+    bool unproved;       // The mapping has nothing to check it against
+    bool saw_another;    // A different file is at the path
+    uint64_t file_limit; // The limit on open files, if that stopped the search
 };
 
 // If the process has gone, this also settles whose root and rights stand in for its own.

@@ -15,10 +15,8 @@ static struct cursor from_offset(struct cursor bytes, uint64_t offset)
 static void add_functions(struct symbol_table *table, struct cursor bytes, uint64_t text_section)
 {
     struct cursor header = bytes;
-    uint32_t magic = cursor_u32(&header);
+    cursor_u32(&header); // Magic
     size_t word_size = cursor_u32(&header) >> 24;
-    if (magic != GO_1_18_MAGIC && magic != GO_1_20_MAGIC)
-        return;
     enum { COUNT, FILE_COUNT, TEXT, NAMES, UNITS, FILES, VALUES, FUNCTIONS, WORDS };
     uint64_t words[WORDS];
     for (size_t i = 0; i < WORDS; i++)
@@ -45,12 +43,29 @@ static void add_functions(struct symbol_table *table, struct cursor bytes, uint6
     }
 }
 
-bool go_symbols_read(struct symbol_table *table, const struct elf_file *file)
+// NULL also if it is of another layout.
+static const Elf64_Shdr *find_table(const struct elf_file *file)
 {
-    const Elf64_Shdr *text = elf_file_section(file, ".text");
     const Elf64_Shdr *section = elf_file_section(file, ".gopclntab");
     if (!section)
         section = elf_file_section(file, ".data.rel.ro.gopclntab");
+    if (!section)
+        return NULL;
+    struct arena scratch = {0};
+    struct cursor start = elf_file_read_address(file, section->sh_addr, sizeof(uint32_t), &scratch);
+    uint32_t magic = cursor_u32(&start);
+    arena_deinit(&scratch);
+    return magic == GO_1_18_MAGIC || magic == GO_1_20_MAGIC ? section : NULL;
+}
+
+bool go_symbols_present(const struct elf_file *file)
+{
+    return find_table(file) != NULL;
+}
+
+bool go_symbols_read(struct symbol_table *table, const struct elf_file *file)
+{
+    const Elf64_Shdr *text = elf_file_section(file, ".text"), *section = find_table(file);
     if (!section || !text)
         return false;
     struct arena scratch = {0};

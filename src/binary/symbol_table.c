@@ -2,6 +2,7 @@
 
 #include "whystall/map.h"
 #include "whystall/shared.h"
+#include "whystall/text.h"
 
 #include <string.h>
 
@@ -95,14 +96,18 @@ struct symbol_table *symbol_table_create(void)
     return table;
 }
 
-// The length of "f" in "f.cold" or "f.cold.1", or 0. A global one is a Go function called cold.
+// The length of "f" in "f.cold", "f.cold.1", BOLT's "f.warm", or clang's "f.__part.1" and "f.eh",
+// or 0. A global one is a Go function called cold.
 static size_t cold_owner_length(const struct symbol *symbol)
 {
-    const char *suffix = symbol->unit ? strstr(symbol->name, ".cold") : NULL;
-    if (!suffix)
-        return 0;
-    const char *rest = suffix + strlen(".cold");
-    return rest[strspn(rest, ".0123456789")] ? 0 : (size_t)(suffix - symbol->name);
+    static const char *const marks[] = {".cold", ".warm", ".__part", ".eh"};
+    for (const char *dot = symbol->name; symbol->unit && (dot = strchr(dot, '.')); dot++)
+        for (size_t i = 0; i < COUNT_OF(marks); i++) {
+            const char *rest = text_starts_with(dot, marks[i]) ? dot + strlen(marks[i]) : NULL;
+            if (rest && !rest[strspn(rest, ".0123456789")])
+                return (size_t)(dot - symbol->name);
+        }
+    return 0;
 }
 
 struct cold_part {

@@ -124,7 +124,9 @@ static const char *explain_missing_dwarf(const struct draft *draft, struct modul
                             "Inlined calls and types need %s from this build. Pass its directory "
                             "with --debug-dir, or put a .dwp file beside the program.",
                             missing_split);
-    if (draft->rows.count || !draft->code->range_count)
+    // The linker writes a stub, so no flag would give it lines.
+    if (draft->rows.count || !draft->code->range_count ||
+        text_ends_with(draft->code->function.name, "@plt"))
         return NULL;
     const char *note = catalog->file ? NULL : module_note(module, draft->arena);
     if (note)
@@ -132,9 +134,11 @@ static const char *explain_missing_dwarf(const struct draft *draft, struct modul
     if (strcmp(name, "[jit]") == 0)
         return "This JIT code has no source lines. Only a jitdump that holds them can give them.";
     if (draft->code->function.in_kernel || strcmp(name, "[vdso]") == 0)
-        return "No source lines were found for this code, which comes with the kernel.";
-    return arena_format(draft->arena,
-                        "%s has no line information for this function. Compile it with -g.", name);
+        return arena_format(
+            draft->arena, "No source lines were found for %s. The kernel's -dbg package has them.",
+            name);
+    return arena_format(draft->arena, "Part of %s has no line information. Compile it with -g.",
+                        name);
 }
 
 static const char *explain_missing_source(const struct draft *draft)

@@ -2,11 +2,13 @@
 
 import os
 import re
+import resource
 import shutil
 import unittest
 from pathlib import Path
 
-from binary.spinners import MAIN, PROGRAMS, SPIN, SpinnerCase, by_name, code_of, sampled
+from binary.spinners import (MAIN, PROGRAMS, SPIN, SpinnerCase, by_name, code_of, holds_constant,
+                             sampled)
 from support.harness import WHYSTALL, wait_for
 
 UNNAMED = "unnamed_[0-9a-f]+"
@@ -54,6 +56,7 @@ class Linkers(SpinnerCase):
                          and function["module"] == module]
                 self.assertTrue(found and sampled(found[0]), (pattern, list(by_name(report))))
             self.assertIn("<strlen@plt>", str(by_name(report)["work"]["instructions"]))
+            self.assertNotRegex(str(report["notes"]), "@plt")
 
 
 class Stripped(SpinnerCase):
@@ -213,6 +216,22 @@ class Namespaces(SpinnerCase):
         self.split(self.spinner("-static", name="inside/spinner"),
                    self.folder / "inside/usr/lib/debug/spinner.debug")
         self.assert_spins(self.look_at("chroot", "inside", "/spinner"))
+
+
+class FewDescriptors(SpinnerCase):
+    def test_more_libraries_than_open_files(self):
+        library = self.library("-Wl,--build-id=none")
+        copies = [shutil.copy(library, self.folder / f"copy{i}.so") for i in range(100)]
+        process = self.start(self.build(PROGRAMS / "plugins.c", "-ldl"), *copies)
+        limit = 64 + 4 * os.cpu_count()
+        if limit > len(copies):
+            self.skipTest("sampling so many CPUs needs more open files than there are libraries")
+        report = self.glance(
+            process.pid, "--all", samples=500,
+            preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (limit, limit)))
+        self.assertTrue(holds_constant(by_name(report)["spin"], 0x1234567))
+        self.assert_note(report, f"limit of {limit} open files", "ulimit -n")
+        self.assertNotIn("cannot be read", str(report["notes"]))
 
 
 class UnderSudo(SpinnerCase):

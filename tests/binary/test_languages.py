@@ -1,8 +1,9 @@
 """Programs in each language show readable names, lines and inlined calls."""
 
+import platform
 import unittest
 
-from binary.spinners import MAIN, PROGRAMS, SpinnerCase, by_name, holds_constant, sampled
+from binary.spinners import MAIN, PROGRAMS, SPIN, SpinnerCase, by_name, holds_constant, sampled
 
 
 class Languages(SpinnerCase):
@@ -39,6 +40,14 @@ class Languages(SpinnerCase):
         self.assertIn("reduced.isra", by_name(report)["reduced"]["full_name"])
         self.assertTrue(holds_constant(by_name(report)["divided"], 0x7654321))
 
+    def test_blocks_in_sections_of_their_own_join_their_function(self):
+        self.need("clang")
+        if platform.machine() != "x86_64":
+            self.skipTest("clang splits only x86 code this way")
+        program = self.build(SPIN, MAIN, "-O1", "-fbasic-block-sections=all", compiler="clang")
+        self.assertIn("spin.__part.", self.run_tool("nm", program))
+        self.assert_spins(self.look_at(program))
+
     def test_rust(self):
         for flags, name in (([], "mixer::kitchen::Mixer::stir"),
                             (["-Csymbol-mangling-version=v0"], "<mixer::kitchen::Mixer>::stir")):
@@ -53,13 +62,21 @@ class Languages(SpinnerCase):
         self.run_tool("go", "build", PROGRAMS / "mixer.go", env=environment)
         self.assert_stirs(self.look_at("./mixer"), "main.(*Mixer).Stir", "mixer.go", "turn")
         self.run_tool("strip", "mixer")
-        self.assertEqual(self.look_at("./mixer")["functions"][0]["name"], "main.(*Mixer).Stir")
+        report = self.look_at("./mixer")
+        self.assert_stirs(report, "main.(*Mixer).Stir", "mixer.go", "turn")
+        self.assert_note(report, "mixer has Go's own names and lines", "-ldflags")
 
     def test_fortran(self):
         self.need("gfortran")
         program = self.build(PROGRAMS / "kitchen.f90", PROGRAMS / "mixer.f90", "-fwrapv",
                              compiler="gfortran")
         self.assert_stirs(self.look_at(program), "kitchen::stir", "kitchen.f90", "turn")
+
+    def test_fortran_with_its_library_linked_in(self):
+        self.need("gfortran")
+        program = self.build(PROGRAMS / "external.f90", "-fno-inline", "-static-libgfortran",
+                             compiler="gfortran")
+        self.assertEqual(self.look_at(program)["functions"][0]["name"], "halve")
 
 
 if __name__ == "__main__":
