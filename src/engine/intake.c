@@ -31,6 +31,8 @@ void intake_deinit(struct intake *intake)
     if (intake->unwinder)
         unwinder_destroy(intake->unwinder);
     shared_release(intake->plans);
+    shared_release(intake->listed_plans);
+    VECTOR_DEINIT(&intake->ranges);
 }
 
 static struct module *locate(void *context, uint64_t address, uint64_t *file_offset)
@@ -50,29 +52,40 @@ static bool read_target(void *context, uint64_t address, void *bytes, size_t siz
             process_read_memory(thread->record->pid, address, bytes, size));
 }
 
-static bool code_holds(const struct function_code *code, uint64_t address)
+// Most samples are in no planned function, and should find that out in a few cache lines.
+static void list_planned_ranges(struct intake *intake)
 {
-    for (size_t i = 0; i < code->range_count; i++)
-        if (address - code->ranges[i].address < code->ranges[i].size)
-            return true;
-    return false;
+    shared_release(intake->listed_plans);
+    intake->listed_plans = shared_retain(intake->plans);
+    intake->ranges.count = 0;
+    for (size_t i = 0; i < intake->plans->count; i++) {
+        const struct planned_function *planned = &intake->plans->items[i];
+        const struct function_code *code = planned->code;
+        for (size_t j = 0; j < code->range_count; j++)
+            VECTOR_PUSH(&intake->ranges, (struct planned_range){code->ranges[j].address,
+                                                                code->ranges[j].size, planned});
+    }
 }
 
 static void fetch_words(struct sampled_thread *thread, struct kept_sample *kept)
 {
-    const struct fetch_plans *plans = thread->intake->plans;
+    struct intake *intake = thread->intake;
     const struct sample *sample = &thread->record->sample;
     uint64_t file_offset = 0;
     struct module *module = sample->in_kernel ? NULL : locate(thread, sample->ip, &file_offset);
     if (!module)
         return;
+    if (intake->listed_plans != intake->plans)
+        list_planned_ranges(intake);
     uint64_t address = module_address_of(module, file_offset);
-    for (size_t i = 0; i < plans->count; i++) {
-        const struct function_code *code = plans->items[i].code;
-        if (code->function.id.image == kept->image && code->function.id.version == kept->version &&
-            code_holds(code, address)) {
+    for (size_t i = 0; i < intake->ranges.count; i++) {
+        const struct planned_range *range = &intake->ranges.items[i];
+        if (address - range->address >= range->size)
+            continue;
+        const struct function *function = &range->planned->code->function;
+        if (function->id.image == kept->image && function->id.version == kept->version) {
             struct memory_reader target = {.read = read_target, .context = thread};
-            fetch_plan_run(plans->items[i].plan, address, sample, target, &kept->words);
+            fetch_plan_run(range->planned->plan, address, sample, target, &kept->words);
             return;
         }
     }

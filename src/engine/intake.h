@@ -6,6 +6,7 @@
 
 #include "whystall/diagnosis.h"
 #include "whystall/unwind.h"
+#include "whystall/vector.h"
 
 struct planned_function {
     const struct function_code *code;
@@ -18,11 +19,18 @@ struct fetch_plans {
     size_t count;
 };
 
+struct planned_range {
+    uint64_t address, size;
+    const struct planned_function *planned;
+};
+
 struct intake {
     struct catalog *catalog;
     struct profile *profile;
-    const struct run *run;           // Its architecture is known by the first record
-    const struct fetch_plans *plans; // Or NULL
+    const struct run *run;                  // Its architecture is known by the first record
+    const struct fetch_plans *plans;        // Or NULL
+    const struct fetch_plans *listed_plans; // Those that `ranges` are of
+    VECTOR(struct planned_range) ranges;
     struct unwinder *unwinder;
     uint64_t sample_count;
 };

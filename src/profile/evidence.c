@@ -1,6 +1,11 @@
 #include "evidence.h"
 
 #include "whystall/shared.h"
+#include "whystall/system.h"
+
+// A live sample that is kept is also replayed, and the target's memory read for it. Bursts that are
+// kept only for being the latest come no faster than one thread gives them at the default rate.
+#define LEAST_BURST_SPACING (25 * NANOSECONDS_PER_MILLISECOND)
 
 enum {
     BURST_SAMPLES = 64,
@@ -95,6 +100,14 @@ static uint64_t next_sequence(struct evidence_keeper *keeper, struct stream_evid
     return ++*last;
 }
 
+static bool wants_burst(const struct evidence_keeper *keeper, const struct stream_evidence *stream,
+                        const struct record *record)
+{
+    if (is_spread(stream, draw_lot(record->time, record->sample.ip)))
+        return true;
+    return keeper->keeps_latest && record->time - stream->last_burst_time >= LEAST_BURST_SPACING;
+}
+
 struct kept_sample *evidence_offer(struct evidence_keeper *keeper, const struct record *record)
 {
     const struct sample *sample = &record->sample;
@@ -103,14 +116,15 @@ struct kept_sample *evidence_offer(struct evidence_keeper *keeper, const struct 
                  sample->measured.data_source || sample->measured.latency_cycles;
     if (stream->open.count == BURST_SAMPLES)
         close_burst(keeper, stream);
-    if (!stream->open.count && !stream->to_skip && !keeper->keeps_latest &&
-        !is_spread(stream, draw_lot(record->time, sample->ip)))
+    if (!stream->open.count && !stream->to_skip && !wants_burst(keeper, stream, record))
         stream->to_skip = BURST_SAMPLES;
     if (stream->to_skip || !tells) {
         stream->to_skip -= MIN(stream->to_skip, 1);
         map_clear(&stream->sequences);
         return NULL;
     }
+    if (!stream->open.count)
+        stream->last_burst_time = record->time;
     uint64_t sequence = next_sequence(keeper, stream, record->tid);
     VECTOR_PUSH(&stream->open, (struct kept_sample){.pid = record->pid,
                                                     .tid = record->tid,

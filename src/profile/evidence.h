@@ -17,6 +17,7 @@ struct stream_evidence {
     VECTOR(struct kept_sample) open;
     unsigned sparseness; // One burst in 2^sparseness is kept for the whole run
     size_t to_skip;
+    uint64_t last_burst_time;
     struct map sequences; // The last of each thread, while no sample has been missed
 };
 

@@ -248,6 +248,23 @@ TEST(evidence_is_bounded_spread_and_knows_its_neighbours)
     profile_destroy(profile);
 }
 
+static size_t kept_in_last_second(uint64_t rate, uint64_t seconds)
+{
+    struct profile *profile = create(HISTORY_LATEST_SECONDS);
+    size_t kept = 0;
+    for (uint64_t i = 0; i < rate * seconds; i++)
+        if (sample(profile, 10, 10, 0, 1 + i * SECOND / rate, NULL) && i >= rate * (seconds - 1))
+            kept++;
+    profile_destroy(profile);
+    return kept;
+}
+
+TEST(live_evidence_keeps_coming_but_no_faster_for_a_flood)
+{
+    assert_int_equal(kept_in_last_second(2000, 60), 2000);
+    assert_in_range(kept_in_last_second(100000, 10), 2000, 6000);
+}
+
 TEST(data_beside_code_belongs_to_its_image_in_a_recording_too)
 {
     struct profile *profile = create(HISTORY_WHOLE_RUN);
@@ -375,6 +392,7 @@ int main(void)
         cmocka_unit_test(a_reused_thread_id_is_another_thread),
         cmocka_unit_test(history_covers_the_latest_seconds_or_the_whole_run),
         cmocka_unit_test(evidence_is_bounded_spread_and_knows_its_neighbours),
+        cmocka_unit_test(live_evidence_keeps_coming_but_no_faster_for_a_flood),
         cmocka_unit_test(data_beside_code_belongs_to_its_image_in_a_recording_too),
         cmocka_unit_test(segments_add_up_to_the_snapshot),
         cmocka_unit_test(full_tables_fold_the_coldest_and_keep_the_total),
