@@ -153,6 +153,7 @@ static bool read_headers(struct elf_file *file)
     bool valid = elf && gelf_getehdr(elf, &header) && header.e_ident[EI_DATA] == ELFDATA2LSB;
     if (valid) {
         file->is_64_bit = header.e_ident[EI_CLASS] == ELFCLASS64;
+        file->entry = header.e_entry;
         if (header.e_machine == EM_X86_64)
             file->architecture = ARCHITECTURE_X86_64;
         else if (header.e_machine == EM_AARCH64)

@@ -20,6 +20,7 @@ struct elf_file {
     struct stat status; // When it was opened
     bool is_64_bit;
     enum architecture architecture; // Unknown for 32-bit code too
+    uint64_t entry;
     struct build_id build_id;
     const Elf64_Phdr *segments;
     const struct elf_section *sections;

@@ -169,6 +169,19 @@ static void add_code_ranges(struct symbol_table *table, const struct elf_file *f
     }
 }
 
+// Every call stack begins there. A library's entry is only the start of its code.
+static void name_entry(struct symbol_table *table, const struct elf_file *file)
+{
+    bool is_program =
+        elf_file_segment_of_type(file, PT_INTERP) || !elf_file_segment_of_type(file, PT_DYNAMIC);
+    for (size_t i = 0; is_program && i < table->bounds.count; i++)
+        if (table->bounds.items[i].address == file->entry)
+            VECTOR_PUSH(&table->functions, (struct symbol){.address = file->entry,
+                                                           .size = table->bounds.items[i].size,
+                                                           .name = "_start",
+                                                           .is_label = true});
+}
+
 struct symbol_table *elf_symbols_read(const struct elf_file *code, const struct elf_file *debug,
                                       enum name_coverage *coverage)
 {
@@ -185,6 +198,8 @@ struct symbol_table *elf_symbols_read(const struct elf_file *code, const struct 
     add_code_ranges(table, code);
     elf_plt_read(table, code, &dynamic);
     eh_frame_read_bounds(table, code);
+    if (!complete)
+        name_entry(table, code);
     arena_deinit(&scratch);
     symbol_table_finish(table);
     return table;

@@ -96,11 +96,11 @@ struct symbol_table *symbol_table_create(void)
     return table;
 }
 
-// The length of "f" in "f.cold", "f.cold.1", BOLT's "f.warm", or clang's "f.__part.1" and "f.eh",
-// or 0. A global one is a Go function called cold.
+// The length of "f" in "f.cold", "f.cold.1", or clang's "f.__part.1" and "f.eh", or 0.
+// A global one is a Go function called cold.
 static size_t cold_owner_length(const struct symbol *symbol)
 {
-    static const char *const marks[] = {".cold", ".warm", ".__part", ".eh"};
+    static const char *const marks[] = {".cold", ".__part", ".eh"};
     for (const char *dot = symbol->name; symbol->unit && (dot = strchr(dot, '.')); dot++)
         for (size_t i = 0; i < COUNT_OF(marks); i++) {
             const char *rest = text_starts_with(dot, marks[i]) ? dot + strlen(marks[i]) : NULL;

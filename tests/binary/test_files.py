@@ -68,6 +68,11 @@ class Stripped(SpinnerCase):
         self.assertEqual(code_of(self.assert_spins(report, False, UNNAMED)), code_of(whole))
         self.assert_note(report, "spinner is stripped", "-g")
 
+    def test_stacks_begin_at_the_entry(self):
+        process = self.start(self.spinner("-s"))
+        stacks = self.text_with("_start;", process.pid, "--call-graph=dwarf", "--format=folded")
+        self.assertRegex(stacks, r"(?m)^(spinner;)?_start;")
+
     def test_without_section_headers(self):
         program = self.spinner()
         image = bytearray(program.read_bytes())
