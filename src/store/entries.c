@@ -5,8 +5,6 @@
 #include "whystall/shared.h"
 #include "whystall/vector.h"
 
-#include <sys/wait.h>
-
 struct known_image {
     const struct stored_globals *globals;
     struct arena arena;
@@ -19,7 +17,6 @@ static bool read_run(struct entry_reader *reader, struct cursor entry)
     struct run run = {0};
     if (!table_read_one(&entry, &run_table, &run, NULL) || !run_is_valid(&run))
         return false;
-    run.ran_to_end = run.launched && run.status == TARGET_EXITED && WIFEXITED(run.wait_status);
     *reader->run = run;
     reader->has_run = true;
     return true;

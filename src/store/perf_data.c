@@ -128,6 +128,7 @@ bool perf_data_read(const char *path, struct record_sink sink, struct run *run,
     if (read) {
         reader.samples = perf_samples_create(&header, sink, run);
         read = read_samples(&reader, &header, warning);
+        run->ran_to_end &= !warning->message[0];
     }
     ZSTD_freeDCtx(reader.decompressor);
     free(reader.window.dst);

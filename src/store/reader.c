@@ -54,6 +54,11 @@ static bool read_recording(struct input *input, struct entry_reader *reader, str
         error_set(warning, "The rest is shown.",
                   "The recording %s is damaged: %zu of its entries cannot be read", input->name,
                   reader->skipped);
+    else if (file.left)
+        error_set(warning, "Recordings cannot be joined.",
+                  "The recording %s ends at byte %zu of %zu, and the rest is not read", input->name,
+                  input->size - file.left, input->size);
+    reader->run->ran_to_end &= reader->ended && !reader->skipped;
     return true;
 }
 

@@ -7,6 +7,8 @@
 // clang-format off
 #define FIELD(kind, member) {FIELD_##kind, AT(member)}
 #define ENUM(member, list) {FIELD_ENUM, AT(member), .values = (list), .value_count = COUNT_OF(list)}
+#define OPEN_ENUM(member, list) \
+    {FIELD_ENUM, AT(member), .values = (list), .value_count = COUNT_OF(list), .open = true}
 #define ARRAY(kind, member, count, rows) \
     {FIELD_##kind, AT(member), .count_offset = offsetof(ROW, count), .table = (rows)}
 #define TABLE(fields, required) {sizeof(ROW), fields, COUNT_OF(fields), required}
@@ -17,6 +19,9 @@ _Static_assert(REGISTER_SLOTS == 33 && MAX_FETCHED_WORDS == 6 && HISTORY_BUCKETS
 _Static_assert((int32_t)CALLER_NONE == -1 && (int32_t)CALLER_CUT == -2 &&
                    (int32_t)CALLER_UNSAMPLED == -3,
                "Recordings hold these numbers");
+_Static_assert(MAX_STREAMS >= 32 && MAX_EVENTS >= 40 && MAX_COUNTERS >= 16 &&
+                   MAX_STACK_DEPTH >= 256 && sizeof(struct build_id) > 20,
+               "Recordings go up to these limits");
 
 static const unsigned architectures[] = {ARCHITECTURE_UNKNOWN, ARCHITECTURE_X86_64,
                                          ARCHITECTURE_AARCH64};
@@ -59,16 +64,22 @@ static const unsigned place_kinds[] = {PLACE_REGISTER, PLACE_MEMORY, PLACE_STATI
 
 #define ROW struct event
 static const struct field event_fields[] = {
-    FIELD(NAME, requested),      FIELD(NAME, name),       FIELD(NAME, note),
-    ENUM(source, event_sources), ENUM(kind, event_kinds), FIELD(UNSIGNED, stream),
-    FIELD(UNSIGNED, precision),  FIELD(FLAG, active),     FIELD(UNSIGNED, sampled_nanoseconds),
+    FIELD(NAME, requested),
+    FIELD(NAME, name),
+    FIELD(NAME, note),
+    ENUM(source, event_sources),
+    OPEN_ENUM(kind, event_kinds),
+    FIELD(UNSIGNED, stream),
+    FIELD(UNSIGNED, precision),
+    FIELD(FLAG, active),
+    FIELD(UNSIGNED, sampled_nanoseconds),
 };
 static const struct table event_table = TABLE(event_fields, 9);
 #undef ROW
 
 #define ROW struct counter
 static const struct field counter_fields[] = {
-    FIELD(NAME, name),       ENUM(kind, event_kinds),    FIELD(UNSIGNED, total),
+    FIELD(NAME, name),       OPEN_ENUM(kind, event_kinds), FIELD(UNSIGNED, total),
     FIELD(REAL, per_second), FIELD(REAL, running_share),
 };
 static const struct table counter_table = TABLE(counter_fields, 5);
@@ -83,7 +94,7 @@ static const struct field run_fields[] = {
     FIELD(FLAG, system_wide),
     ENUM(status, statuses),
     FIELD(SIGNED, wait_status),
-    ENUM(machine.architecture, architectures),
+    OPEN_ENUM(machine.architecture, architectures),
     FIELD(UNSIGNED, machine.line_bytes),
     FIELD(UNSIGNED, machine.l1_bytes),
     FIELD(UNSIGNED, machine.l2_bytes),
@@ -100,6 +111,7 @@ static const struct field run_fields[] = {
     FIELD(NAME, kernel_note),
     ARRAY(INLINE_TABLE, events, event_count, &event_table),
     ARRAY(INLINE_TABLE, counters, counter_count, &counter_table),
+    FIELD(FLAG, ran_to_end),
 };
 const struct table run_table = TABLE(run_fields, 24);
 #undef ROW
@@ -212,7 +224,7 @@ static const struct field sample_fields[] = {
     FIELD(DELTA, measured.address),
     FIELD(UNSIGNED, measured.data_source),
     FIELD(UNSIGNED, measured.latency_cycles),
-    ENUM(measured.level, levels),
+    OPEN_ENUM(measured.level, levels),
     FIELD(UNSIGNED, words.count),
     FIELD(UNSIGNED, words.exact),
     WORD(0),
@@ -275,7 +287,7 @@ static const struct field code_fields[] = {
     FIELD(STRING, function.name),
     FIELD(STRING, function.full_name),
     FIELD(STRING, function.module),
-    ENUM(architecture, architectures),
+    OPEN_ENUM(architecture, architectures),
     ARRAY(TABLE, ranges, range_count, &range_table),
     ARRAY(TABLE, labels, label_count, &label_table),
     FIELD(OPTIONAL_STRING, missing),

@@ -191,9 +191,9 @@ static bool read_number(struct cursor *input, const struct field *field, uint8_t
             return false;
         break;
     case FIELD_ENUM:
-        if (value >= field->value_count)
+        if (value >= field->value_count && !field->open)
             return false;
-        value = field->values[value];
+        value = field->values[value < field->value_count ? value : 0];
         break;
     default:
         break;

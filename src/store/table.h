@@ -29,6 +29,7 @@ struct field {
     const struct table *table;
     const unsigned *values; // An enum's, in the order of their numbers on disk
     size_t value_count;
+    bool open; // A value that a later release adds reads as the first, which means unknown
 };
 
 struct table {

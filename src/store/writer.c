@@ -7,6 +7,7 @@
 #include "whystall/vector.h"
 
 #include <errno.h>
+#include <sys/wait.h>
 
 enum { USUAL_CHUNK_BYTES = 1 << 20 };
 
@@ -99,7 +100,10 @@ static void add_evidence(struct recording_writer *writer, const struct snapshot 
 
 void recording_add_run(struct recording_writer *writer, const struct run *run)
 {
-    add_entry(writer, ENTRY_RUN, &run_table, run);
+    struct run stored = *run;
+    stored.ran_to_end |=
+        run->launched && run->status == TARGET_EXITED && WIFEXITED(run->wait_status);
+    add_entry(writer, ENTRY_RUN, &run_table, &stored);
 }
 
 void recording_add_segment(struct recording_writer *writer, const struct snapshot *segment)

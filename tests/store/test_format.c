@@ -172,6 +172,42 @@ TEST(what_a_later_release_adds_is_skipped)
     assert_int_equal(read->debugs.items[0]->function_key, 5);
 }
 
+TEST(an_architecture_that_a_later_release_adds_is_unknown)
+{
+    static const unsigned later[] = {90, 91, 92, 93, ARCHITECTURE_AARCH64};
+    struct field fields[32];
+    memcpy(fields, code_table.fields, code_table.field_count * sizeof *fields);
+    struct table newer = code_table;
+    newer.fields = fields;
+    for (size_t i = 0; i < newer.field_count; i++) {
+        if (fields[i].offset == offsetof(struct function_code, architecture)) {
+            fields[i].values = later;
+            fields[i].value_count = COUNT_OF(later);
+        }
+    }
+    struct function_code code = {.function.id.key = 5, .architecture = ARCHITECTURE_AARCH64};
+    struct text entry = {0};
+    table_write(&entry, &newer, &code, 1);
+    struct read_back *read = read_entry(ENTRY_CODE, entry);
+    assert_int_equal(read->codes.count, 1);
+    assert_int_equal(read->codes.items[0]->architecture, ARCHITECTURE_UNKNOWN);
+}
+
+TEST(only_an_intact_file_is_a_whole_run)
+{
+    struct recording_writer *writer = start_recording("x.rec");
+    recording_add_run(writer, &(struct run){.event_count = 1, .ran_to_end = true});
+    finish_recording(writer);
+    assert_true(read_back("x.rec")->run.ran_to_end);
+    struct text file = bytes_of_file("x.rec");
+    replace_file("x.rec", file.bytes, file.length - 1);
+    assert_false(read_back("x.rec")->run.ran_to_end);
+    text_append(&file, "WHYSTALL");
+    replace_file("x.rec", file.bytes, file.length);
+    assert_contains(read_back("x.rec")->warning.message, "the rest is not read");
+    text_deinit(&file);
+}
+
 TEST(a_field_that_an_older_file_lacks_is_zero)
 {
     struct table older = debug_table, newer = debug_table;
@@ -298,6 +334,8 @@ int main(void)
         TEST_IN_FOLDER(a_changed_bit_never_changes_a_value),
         TEST_IN_FOLDER(other_files_are_refused_by_name),
         TEST_IN_FOLDER(what_a_later_release_adds_is_skipped),
+        TEST_IN_FOLDER(an_architecture_that_a_later_release_adds_is_unknown),
+        TEST_IN_FOLDER(only_an_intact_file_is_a_whole_run),
         TEST_IN_FOLDER(a_field_that_an_older_file_lacks_is_zero),
         TEST_IN_FOLDER(a_count_that_the_file_cannot_hold_allocates_nothing),
         TEST_IN_FOLDER(a_bomb_is_not_unpacked_but_honest_repetition_is),
