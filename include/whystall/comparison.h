@@ -31,8 +31,8 @@ struct finding_change {
 // A shared value.
 struct comparison {
     const struct summary *before, *after;
-    // Both sides are whole runs of a command, with one event. Otherwise weights say more of how
-    // long each was sampled than of its speed, and only shares can be significant.
+    // Both sides are whole runs of a command, with one event and exit status. Otherwise weights say
+    // more of how long each was sampled than of its speed, and only shares can be significant.
     bool same_work;
     struct change whole;
     const struct function_change *functions; // Largest change first
@@ -40,6 +40,8 @@ struct comparison {
     size_t function_count, finding_count;
 };
 
+// Nanoseconds cannot be set against cycles, nor an estimate against a count.
+bool comparison_is_possible(const struct summary *before, const struct summary *after);
 const struct comparison *comparison_create(const struct summary *before,
                                            const struct summary *after);
 // Whether the whole weight grew by more than `percent`, beyond noise.

@@ -5,11 +5,19 @@
 
 #include "whystall/shared.h"
 
-#include <string.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
-static const struct summary *read_side(struct options *options, const char *path,
-                                       struct error *error)
+static const double NOTABLE_LOSS = 0.01;
+
+struct side {
+    const char *path;
+    const struct summary *summary;
+    bool intact;
+};
+
+static bool read_side(struct side *side, struct options *options, const char *path,
+                      struct error *error)
 {
     struct subject subject;
     subject_of_file(&subject, options, path);
@@ -17,11 +25,11 @@ static const struct summary *read_side(struct options *options, const char *path
     const struct state *state =
         batch_run(&subject, options, (struct report_scope){.all_functions = true}, &engine, error);
     if (!state)
-        return NULL;
-    const struct summary *summary = shared_retain(state->summary);
+        return false;
+    *side = (struct side){path, shared_retain(state->summary), !state->warning};
     shared_release(state);
     engine_destroy(engine);
-    return summary;
+    return true;
 }
 
 static const struct event *leading_event(const struct summary *summary)
@@ -29,46 +37,101 @@ static const struct event *leading_event(const struct summary *summary)
     return &summary->run->events[summary->filter.events[0]];
 }
 
-// Nanoseconds cannot be set against cycles, nor an estimate against a count.
 static bool check_comparable(const struct summary *before, const struct summary *after,
                              struct error *error)
 {
     const struct event *a = leading_event(before), *b = leading_event(after);
-    if (a->kind == b->kind && a->source == b->source &&
-        (a->kind != EVENT_OTHER || strcmp(a->name, b->name) == 0))
-        return true;
-    return error_set(error, "Record both with the same event, or choose a common one with -e.",
+    return comparison_is_possible(before, after) ||
+           error_set(error, "Record both with the same event, or choose a common one with -e.",
                      "The files measure different things: %s (%s) and %s (%s)", a->requested,
                      a->name, b->requested, b->name);
 }
 
-static enum status print_comparison(const struct options *options, const struct summary *before,
-                                    const struct summary *after, struct error *error)
+// Each of these would make a run look fast, and a check must not pass for that.
+static bool check_finished(const struct side *side, const struct side *other, struct error *error)
+{
+    static const char remedy[] =
+        "Record each with `whystall record -- COMMAND`, and let it do all its work.";
+    const struct run *run = side->summary->run, *other_run = other->summary->run;
+    if (!side->intact)
+        return error_set(error, "Copy it again, or record again.",
+                         "--fail-above cannot judge %s, since part of it was not read", side->path);
+    if (WIFSIGNALED(run->wait_status))
+        return error_set(error, remedy,
+                         "--fail-above cannot judge %s, whose command was ended by signal %d",
+                         side->path, WTERMSIG(run->wait_status));
+    if (!run->ran_to_end && other_run->ran_to_end)
+        return error_set(error, remedy,
+                         "--fail-above cannot judge %s, which is not a whole run, against %s",
+                         side->path, other->path);
+    if (run->wait_status && other_run->ran_to_end && run->wait_status != other_run->wait_status)
+        return error_set(error, remedy,
+                         "--fail-above cannot judge %s, whose command exited with status %d, "
+                         "against %s with status %d",
+                         side->path, WEXITSTATUS(run->wait_status), other->path,
+                         WEXITSTATUS(other_run->wait_status));
+    return true;
+}
+
+static void warn_of_missing_weight(const struct side *side, const struct side *other)
+{
+    const struct run *run = side->summary->run;
+    if ((double)run->lost_samples > NOTABLE_LOSS * (double)side->summary->whole[0].samples)
+        say("Warning: %s lost %s samples, so its weight is too low. A lower -F avoids that.",
+            side->path, format_count(run->lost_samples).text);
+    if (run->kernel_note[0] && !other->summary->run->kernel_note[0])
+        say("Warning: the kernel could not be sampled in %s, so its weight is too low. Record "
+            "both as the same user.",
+            side->path);
+}
+
+static enum status check_growth(const struct comparison *comparison, const struct side *before,
+                                const struct side *after, double limit, struct error *error)
+{
+    if (!check_finished(before, after, error) || !check_finished(after, before, error))
+        return STATUS_ERROR;
+    // Two spells of a server can be the same work, but only the user knows.
+    if (!comparison->same_work)
+        say("Warning: these are not whole runs, so --fail-above holds only if both cover the "
+            "same work. A target that is busy all the time weighs the same at any speed.");
+    warn_of_missing_weight(before, after);
+    warn_of_missing_weight(after, before);
+    if (comparison_grew_beyond(comparison, limit)) {
+        say("The run grew by more than %g%%, beyond noise.", limit);
+        return STATUS_GREW;
+    }
+    const struct change *whole = &comparison->whole;
+    if ((double)whole->after.weight > (double)whole->before.weight * (1 + limit / 100))
+        say("The run grew by more than %g%%, but that may be noise. More samples would tell: "
+            "record longer runs, or raise -F.",
+            limit);
+    return STATUS_DONE;
+}
+
+static enum status print_comparison(const struct options *options, const struct side *before,
+                                    const struct side *after, struct error *error)
 {
     struct destination output;
     if (!destination_open(&output, options->output, error))
         return STATUS_ERROR;
-    const struct comparison *comparison = comparison_create(before, after);
+    const struct comparison *comparison = comparison_create(before->summary, after->summary);
     report_comparison(output.stream, comparison, options->format);
     enum status status = destination_commit(&output, error) ? STATUS_DONE : STATUS_ERROR;
-    if (status == STATUS_DONE && options->has_fail_above &&
-        comparison_grew_beyond(comparison, options->fail_above)) {
-        say("The run grew by more than %g%%, beyond sampling noise.", options->fail_above);
-        status = STATUS_GREW;
-    }
+    if (status == STATUS_DONE && options->has_fail_above)
+        status = check_growth(comparison, before, after, options->fail_above, error);
     shared_release(comparison);
     return status;
 }
 
-static enum status compare(struct options *options, const struct summary *before,
-                           const struct summary *after, struct error *error)
+static enum status compare(struct options *options, const struct side *before,
+                           const struct side *after, struct error *error)
 {
     if (options->has_format || options->output || options->has_fail_above ||
         !isatty(STDOUT_FILENO) || !isatty(STDIN_FILENO))
         return print_comparison(options, before, after, error);
     struct subject subject;
-    subject_of_file(&subject, options, options->words.items[1]);
-    subject.engine.before = before;
+    subject_of_file(&subject, options, after->path);
+    subject.engine.before = before->summary;
     return show_on_terminal(&subject, options, error);
 }
 
@@ -78,13 +141,12 @@ enum status command_diff(struct options *options, struct error *error)
         !destination_spares_input(options->output, options->words.items[0], error) ||
         !destination_spares_input(options->output, options->words.items[1], error))
         return STATUS_ERROR;
-    const struct summary *before = read_side(options, options->words.items[0], error);
-    const struct summary *after =
-        before ? read_side(options, options->words.items[1], error) : NULL;
-    enum status status = after && check_comparable(before, after, error)
-                             ? compare(options, before, after, error)
-                             : STATUS_ERROR;
-    shared_release(before);
-    shared_release(after);
+    struct side before = {0}, after = {0};
+    bool comparable = read_side(&before, options, options->words.items[0], error) &&
+                      read_side(&after, options, options->words.items[1], error) &&
+                      check_comparable(before.summary, after.summary, error);
+    enum status status = comparable ? compare(options, &before, &after, error) : STATUS_ERROR;
+    shared_release(before.summary);
+    shared_release(after.summary);
     return status;
 }

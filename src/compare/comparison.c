@@ -19,8 +19,9 @@ static bool is_whole_run(const struct summary *summary)
     return summary->run->ran_to_end && summary->filter.window == WINDOW_ALL;
 }
 
-static bool have_one_unit(const struct event *a, const struct event *b)
+bool comparison_is_possible(const struct summary *before, const struct summary *after)
 {
+    const struct event *a = event_of(before), *b = event_of(after);
     return a->kind == b->kind && (a->source == EVENT_ESTIMATED) == (b->source == EVENT_ESTIMATED) &&
            (a->kind != EVENT_OTHER || strcmp(a->name, b->name) == 0);
 }
@@ -209,7 +210,8 @@ const struct comparison *comparison_create(const struct summary *before,
     comparison->before = shared_hold(comparison, before);
     comparison->after = shared_hold(comparison, after);
     comparison->same_work = is_whole_run(before) && is_whole_run(after) &&
-                            have_one_unit(event_of(before), event_of(after));
+                            before->run->wait_status == after->run->wait_status &&
+                            comparison_is_possible(before, after);
     comparison->whole = (struct change){.before = before->whole[0], .after = after->whole[0]};
     struct noise noise = noise_of(comparison, 1);
     judge(&comparison->whole, &noise);
@@ -236,7 +238,7 @@ const struct comparison *comparison_create(const struct summary *before,
 bool comparison_grew_beyond(const struct comparison *comparison, double percent)
 {
     struct noise noise = noise_of(comparison, 1);
-    return have_one_unit(event_of(comparison->before), event_of(comparison->after)) &&
+    return comparison_is_possible(comparison->before, comparison->after) &&
            noise_grew_beyond(&noise, comparison->whole.before, comparison->whole.after,
                              1 + percent / 100);
 }

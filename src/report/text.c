@@ -4,6 +4,7 @@
 #include "sections.h"
 
 #include <string.h>
+#include <sys/wait.h>
 
 static void describe_event(struct text *text, const struct event *event)
 {
@@ -51,6 +52,10 @@ void print_run(struct page *page, int indent, const struct summary *summary)
                     !weighs_time(event)   ? "events"
                     : run->kernel_note[0] ? "of user time"
                                           : "of CPU time");
+    if (WIFSIGNALED(run->wait_status))
+        text_format(&text, "; ended by signal %d", WTERMSIG(run->wait_status));
+    else if (run->wait_status)
+        text_format(&text, "; exit status %d", WEXITSTATUS(run->wait_status));
     page_paragraph(page, indent, text_string(&text));
     text_deinit(&text);
 }

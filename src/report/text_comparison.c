@@ -18,13 +18,18 @@ static void print_verdict(struct page *page, const struct comparison *comparison
                 event->source == EVENT_ESTIMATED ? " (estimated)" : "",
                 weight_text(event, whole->before.weight).text,
                 weight_text(event, whole->after.weight).text);
+    const struct run *before = comparison->before->run, *after = comparison->after->run;
     if (!comparison->same_work)
-        text_append(&text,
-                    ". These are not two whole runs of a command, so only shares are judged.");
+        text_format(&text, ". %s, so only shares are judged.",
+                    before->ran_to_end && after->ran_to_end
+                        ? "The runs ended with different statuses"
+                        : "These are not two whole runs of a command");
     else if (whole->before.weight)
         text_format(&text, ": %+.1f%%, %s noise.",
                     percent_of_whole(whole->after, whole->before) - 100,
                     whole->significant ? "beyond" : "within");
+    else
+        text_append(&text, ".");
     page_paragraph(page, 0, text_string(&text));
     text_deinit(&text);
     bool changed = whole->significant;
@@ -140,7 +145,8 @@ static void print_finding_changes(struct page *page, const struct comparison *co
     for (size_t i = 0; i < comparison->finding_count; i++) {
         const struct finding_change *change = &comparison->findings[i];
         if (change->before && change->after &&
-            MIN(change->before->percent, change->after->percent) < STAYING_PERCENT)
+            (MIN(change->before->percent, change->after->percent) < STAYING_PERCENT ||
+             change->after->finding->verdict == VERDICT_UNSURE))
             continue;
         if (!titled) {
             page_gap(page);

@@ -1,6 +1,7 @@
 """`whystall diff` on recordings of real programs."""
 
 import json
+import os
 import unittest
 
 from support.harness import TESTS, WHYSTALL, WORKLOADS, Case
@@ -92,6 +93,43 @@ class Diff(Case):
         self.whystall("record", "-o", "part.rec", "-d", 0.1, "--", program, 600_000)
         self.assertTrue(self.diff("whole.rec", "whole.rec")["same_work"])
         self.assertFalse(self.diff("whole.rec", "part.rec")["same_work"])
+
+    def test_a_run_that_stopped_early_does_not_pass_for_fast(self):
+        program = self.build(ORDERS)
+        for file, ending in (("good.rec", "exit 0"), ("failed.rec", "exit 7"),
+                             ("killed.rec", "kill -9 $$")):
+            self.whystall("record", "-o", file, "--", "sh", "-c", f"{program} 20; {ending}")
+        self.whystall("record", "-o", "part.rec", "-d", 0.1, "--", program, 600_000)
+        (self.folder / "cut.rec").write_bytes((self.folder / "good.rec").read_bytes()[:-1])
+        for file, reason in (("failed.rec", "exited with status 7"), ("killed.rec", "signal 9"),
+                             ("part.rec", "not a whole run"), ("cut.rec", "was not read")):
+            for files in (("good.rec", file), (file, "good.rec")):
+                result = self.whystall("diff", *files, "--fail-above", 1000, status=1)
+                self.assertRegex(result.stderr, f"cannot judge {file}.*{reason}")
+                self.assertIn("only shares are judged", " ".join(result.stdout.split()))
+        self.assertIn("exit status 7",
+                      " ".join(self.whystall("report", "failed.rec").stdout.split()))
+        self.assertNotIn("whole runs", self.whystall(
+            "diff", "failed.rec", "failed.rec", "--fail-above", 0).stderr)
+        self.assertIn("not whole runs", self.whystall(
+            "diff", "part.rec", "part.rec", "--fail-above", 0).stderr)
+
+    def test_growth_within_noise_passes_with_a_message(self):
+        program = self.build(ORDERS)
+        for file, pages in (("few.rec", 2000), ("more.rec", 3000)):
+            self.whystall("record", "-e", "page-faults", "-c", 200, "-o", file, "--",
+                          "taskset", "-c", min(os.sched_getaffinity(0)), program, 0, pages)
+        self.assertIn("may be noise",
+                      self.whystall("diff", "few.rec", "more.rec", "--fail-above", 10).stderr)
+
+    def test_a_whole_run_is_still_one_when_saved_again(self):
+        self.whystall("record", "-o", "whole.rec", "--", self.build(ORDERS), 30)
+        terminal = self.terminal()
+        terminal.run(WHYSTALL, "open", "whole.rec")
+        terminal.expect("total_price")
+        terminal.press("S", "C-u", "again.rec", "Enter")
+        terminal.expect("Saved")
+        self.assertTrue(self.diff("whole.rec", "again.rec")["same_work"])
 
     def test_different_events_are_refused(self):
         program = self.build(ORDERS)
