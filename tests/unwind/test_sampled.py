@@ -61,6 +61,14 @@ class Sampled(Case):
         self.assertGreater(stacks.share(";main;large;(recurse;){3}split;"), 0.95, stacks)
         self.assertLess(stacks.share(re.escape(CUT)), 0.02, stacks)
 
+    def test_two_programs_at_one_address_keep_their_own_rules(self):
+        pids = [self.start(self.build(TESTS / "unwind/programs/twin.c", "-no-pie",
+                                      f"-DFRAME_BYTES={size}", name=f"twin{size}")).pid
+                for size in (1024, 2048)]
+        stacks = Stacks(self.whystall("report", "-p", f"{pids[0]},{pids[1]}", "-d", 1,
+                                      "--call-graph", "dwarf", "--format", "folded").stdout)
+        self.assertGreater(stacks.share("^_start;.*;main;spin"), 0.95, stacks)
+
     def test_python_reaches_its_start(self):
         self.need("/usr/bin/python3")
         work = """if True:
