@@ -44,7 +44,8 @@ static bool stands_out(const struct suspect *suspect, struct prominence prominen
 static bool stream_stalls(const struct inquiry *inquiry, const struct suspect *suspect,
                           struct prominence prominence)
 {
-    if (suspect->cycle.pattern != PATTERN_SEQUENTIAL)
+    if (suspect->cycle.pattern != PATTERN_SEQUENTIAL ||
+        code_at(&inquiry->code, suspect->leader)->cost == COST_STRING)
         return stands_out(suspect, prominence);
     double even = (double)llabs(suspect->cycle.stride) / inquiry->line_bytes;
     bool at_new_lines = suspect->addresses.first_in_line >= even + 0.3 * (1 - even);
@@ -72,8 +73,10 @@ static bool starts_scattered_runs(const struct inquiry *inquiry, const struct su
         return false;
     if (suspect->cycle.pattern == PATTERN_FIXED)
         return suspect->level >= LEVEL_L3 && prominence.times_even >= 4;
+    bool skips =
+        llabs(suspect->cycle.stride) > code_at(&inquiry->code, suspect->leader)->memory.size;
     return suspect->cycle.pattern == PATTERN_SEQUENTIAL && suspect->level == LEVEL_DRAM &&
-           suspect->loop_share >= 0.6;
+           (suspect->loop_share >= 0.6 || (skips && prominence.times_even >= 4));
 }
 
 static enum memory_level level_of_event(const struct event *event)
@@ -152,8 +155,11 @@ static void judge_hit(const struct inquiry *inquiry, struct suspect *suspect,
         limit_confidence(suspect, CONFIDENCE_MEDIUM);
         return;
     }
+    // Turns that do not wait for each other overlap, unless the clock shows otherwise.
+    bool may_wait = suspect->cycle.pattern == PATTERN_UNKNOWN ||
+                    (suspect->cycle.pattern == PATTERN_INDEXED && wait_of(suspect) >= 1);
     bool chained = suspect->cycle.pattern == PATTERN_CHASE ||
-                   (stands_out(suspect, prominence) && suspect->cycle.pattern != PATTERN_FIXED &&
+                   (may_wait && stands_out(suspect, prominence) &&
                     address_is_loaded(&inquiry->code, suspect->leader));
     suspect->verdict = VERDICT_LOAD_CHAIN;
     suspect->dismissed = !loads || !chained;
@@ -198,6 +204,19 @@ static void judge_counted_miss(const struct inquiry *inquiry, struct suspect *su
     suspect->remark = REMARK_NONE;
     if (!suspect->exact)
         suspect->confidence -= suspect->confidence != CONFIDENCE_LOW;
+}
+
+void judge_atomic(const struct inquiry *inquiry, struct suspect *suspect)
+{
+    struct suspect as_access = *suspect;
+    enum memory_level level = suspect->addresses.measured_levels
+                                  ? suspect->addresses.measured_level
+                                  : level_of_addresses(inquiry, &as_access);
+    suspect->verdict = VERDICT_ATOMIC;
+    if (suspect->addresses.shared)
+        suspect->remark = REMARK_SHARED_LINE;
+    else if (level > LEVEL_L1)
+        suspect->level = level;
 }
 
 static void revise_pattern(const struct inquiry *inquiry, struct suspect *suspect,

@@ -12,6 +12,8 @@ struct prominence {
 
 void judge_access(const struct inquiry *inquiry, struct suspect *suspect,
                   struct prominence prominence);
+// It has a level only if it misses as well.
+void judge_atomic(const struct inquiry *inquiry, struct suspect *suspect);
 // Whether the access moves through memory in an order that a prefetcher follows.
 bool is_streaming(const struct suspect *suspect);
 // The most that so many samples can support.

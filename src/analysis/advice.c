@@ -82,6 +82,9 @@ static const char *advice_for(const struct wording *wording)
     case VERDICT_LONG_OP:
         return advice_for_long_operation(wording);
     case VERDICT_ATOMIC:
+        if (wording->finding->level >= LEVEL_L3)
+            return "prefetch the object a few iterations ahead, since an atomic's miss overlaps "
+                   "with nothing";
         return "count in a local or per-thread variable, and publish the total once";
     case VERDICT_BRANCH:
         return wording->culprit->flow == FLOW_BRANCH

@@ -141,6 +141,15 @@ static bool moves_alike(struct replay *replay, const struct turn *turn, int star
            is_short(stride_between(replay, other - (end - start), other)) == is_short(turn->stride);
 }
 
+static size_t loop_depth(const struct code *code, uint32_t index)
+{
+    size_t depth = 0;
+    for (uint32_t loop = code_block(code, index)->loop; loop != NO_INDEX;
+         loop = code->listing->loops[loop].parent)
+        depth++;
+    return depth;
+}
+
 static void find_unstrided_copies(struct inquiry *inquiry, struct turn *turn, int start, int end,
                                   bool any_shape)
 {
@@ -149,7 +158,9 @@ static void find_unstrided_copies(struct inquiry *inquiry, struct turn *turn, in
     for (int position = start + 1; position < end; position++) {
         uint32_t index = replay_index(replay, position);
         const struct instruction *other = replay_at(replay, position);
+        // A copy in an inner loop runs any number of times in a turn.
         if (!looks_alike(inquiry, turn->copies[0], index) ||
+            loop_depth(&inquiry->code, index) != loop_depth(&inquiry->code, turn->copies[0]) ||
             (!any_shape && !(same_shape(original, other) && same_array(original, other))))
             continue;
         if (accesses_memory(original) && original->cost != COST_LONG &&

@@ -222,8 +222,12 @@ struct cycle study_cycle(struct inquiry *inquiry, uint32_t index, const struct s
         cycle.stride = 0;
     }
     if (has_many_addresses(code_at(&inquiry->code, index)) && cycle.pattern != PATTERN_CHASE) {
-        cycle.pattern = PATTERN_INDEXED;
+        cycle.pattern = PATTERN_UNKNOWN;
         cycle.stride = 0;
+    }
+    if (code_at(&inquiry->code, index)->cost == COST_STRING) {
+        cycle.pattern = PATTERN_SEQUENTIAL;
+        cycle.stride = code_at(&inquiry->code, index)->memory.size;
     }
     free(poll);
     return cycle;

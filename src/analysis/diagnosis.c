@@ -106,7 +106,8 @@ static void describe_access(const struct inquiry *inquiry, const struct suspect 
     finding->pattern = suspect->cycle.pattern;
     finding->stride = suspect->cycle.stride;
     finding->region = arena_string(arena, addresses->region);
-    if (suspect->remark != REMARK_FEW_SAMPLES && suspect->remark != REMARK_BY_TIME)
+    if (suspect->remark != REMARK_FEW_SAMPLES && suspect->remark != REMARK_BY_TIME &&
+        suspect->remark != REMARK_WARM_LINE)
         finding->footprint_bytes =
             (uint64_t)MIN(addresses->footprint.hot_bytes + addresses->footprint.cold_bytes, 0x1p60);
     finding->measured = addresses->measured_addresses || addresses->measured_levels ||

@@ -114,7 +114,10 @@ static struct value first_lane(struct replay *replay, int position)
         sought = source->reads & vectors;
         if (source->memory.loads && !sought) {
             struct value address = replay_address(replay, position);
-            unsigned size = MIN(4, source->memory.size / MAX(lanes, 1));
+            // With no base, the lanes are whole pointers.
+            unsigned size = gather->memory.base == REGISTER_NONE && gather->memory.scale == 1
+                                ? 8
+                                : MIN(4, source->memory.size / MAX(lanes, 1));
             return address.known ? read_word(replay, address.bits, size, false) : address;
         }
         if (!sought || sought & (sought - 1) || source->cost != COST_CHEAP)

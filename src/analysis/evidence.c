@@ -27,7 +27,8 @@ static void write_place(const struct wording *wording, struct text *text)
     const struct finding *finding = wording->finding;
     uint64_t stride = finding->stride < 0 ? -(uint64_t)finding->stride : (uint64_t)finding->stride;
     if (finding->pattern == PATTERN_CHASE)
-        text_append(text, ", following pointers");
+        text_append(text, wording->culprit->memory.index == REGISTER_NONE ? ", following pointers"
+                                                                          : ", following indices");
     else if (finding->pattern == PATTERN_STRIDED)
         text_format(text, " in steps of %s", format_bytes(stride).text);
     else if (is_streaming(wording->suspect))
@@ -72,6 +73,11 @@ static void write_cache(const struct wording *wording, struct text *text)
     } else if (level != LEVEL_UNKNOWN && wording->finding->footprint_bytes && machine->l1_bytes &&
                wording->suspect->remark == REMARK_NONE) {
         const uint64_t sizes[] = {0, machine->l1_bytes, machine->l2_bytes, machine->l3_bytes};
+        if (level < LEVEL_DRAM && wording->finding->footprint_bytes > sizes[level]) {
+            text_format(text, " Most of what it uses fits the %s of %s.",
+                        format_bytes(sizes[level]).text, level_name(level));
+            return;
+        }
         size_t missed = MAX(level - 1, LEVEL_L1);
         while (!sizes[missed])
             missed--;
@@ -134,7 +140,9 @@ static void write_access(const struct wording *wording, struct text *text)
 {
     const struct memory_operand *memory = &wording->culprit->memory;
     text_append(text, !memory->stores ? "Reads " : memory->loads ? "Updates " : "Writes ");
-    if (wording->subject)
+    if (wording->culprit->cost == COST_STRING)
+        text_append(text, "a block of memory");
+    else if (wording->subject)
         text_append(text, wording->subject);
     else
         text_format(text, "%u byte%s", memory->size, memory->size == 1 ? "" : "s");
@@ -157,7 +165,7 @@ static void write_branch(const struct wording *wording, struct text *text)
 {
     const struct suspect *suspect = wording->suspect;
     if (suspect->rarer_ways > 0)
-        text_format(text, "It goes its usual way in only %.0f%% of the samples. ",
+        text_format(text, "It goes its usual way in %.0f%% of the samples. ",
                     100 * (1 - suspect->rarer_ways));
     if (event_is_time(wording->inquiry->input->event))
         text_append(text, instruction_is_call(wording->culprit)

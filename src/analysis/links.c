@@ -247,7 +247,7 @@ static void link_consumer(const struct code *code, struct finding_site *site)
 void link_site(const struct code *code, struct finding_site *site, struct arena *arena)
 {
     const struct instruction *culprit = code_at(code, site->culprit);
-    if (culprit->flow == FLOW_NEXT)
+    if (culprit->flow == FLOW_NEXT && culprit->cost != COST_STRING)
         link_consumer(code, site);
     if (accesses_memory(culprit))
         link_address(code, site, arena);

@@ -176,8 +176,7 @@ static void judge(struct inquiry *inquiry, struct suspect *suspect, uint32_t num
     } else if (cost == COST_LONG) {
         suspect->verdict = VERDICT_LONG_OP;
     } else if (cost == COST_ATOMIC) {
-        suspect->verdict = VERDICT_ATOMIC;
-        suspect->remark = suspect->addresses.shared ? REMARK_SHARED_LINE : REMARK_NONE;
+        judge_atomic(inquiry, suspect);
     } else {
         judge_access(inquiry, suspect, prominence);
     }

@@ -111,7 +111,7 @@ static void write_why(const struct wording *wording, struct text *text)
     const char *details[] = {
         finding->field,
         finding->pattern == PATTERN_STRIDED ? "strided" : NULL,
-        finding->verdict == VERDICT_ATOMIC ? NULL : level_name(finding->level),
+        level_name(finding->level),
     };
     text_append(text, label_of(wording));
     const char *separator = ": ";
@@ -185,6 +185,10 @@ static void write_hypothesis(const struct wording *wording, struct text *text)
         text_append(text, remark == REMARK_SHARED_LINE
                               ? "an atomic operation that threads contend for"
                               : "an atomic operation or fence, which waits for earlier stores");
+        if (wording->finding->level != LEVEL_UNKNOWN) {
+            text_append(text, ", and ");
+            write_miss(wording, text);
+        }
         break;
     case VERDICT_BRANCH:
         text_format(text, "a %s", label_of(wording));

@@ -171,6 +171,19 @@ static const char counter_loop[] = "48830701 " // 0: addq $1,(%rdi)
                                    "75f7 "     // 2: jne 0
                                    "c3 ";      // 3: ret
 
+TEST(an_atomic_has_a_level_only_if_it_misses)
+{
+    for (uint64_t bytes = SCENE_LINE; bytes <= 256 * MIB; bytes *= 4 * MIB) {
+        struct scene scene;
+        scene_init(&scene, ARCHITECTURE_X86_64, "f048830701 c3"); // lock addq $1,(%rdi); ret
+        for (uint32_t i = 0; i < SAMPLES; i++)
+            scene_sample(&scene, 1, false)->registers.values[X86_RDI] =
+                scene_random_line(&scene, bytes);
+        assert_string_equal(scene_diagnose(&scene)->why, bytes > MIB ? "atomic: DRAM" : "atomic");
+        scene_deinit(&scene);
+    }
+}
+
 TEST(threads_that_write_one_line_share_it)
 {
     for (uint64_t apart = 8; apart <= 4096; apart *= 512) {
@@ -291,6 +304,7 @@ int main(void)
         cmocka_unit_test(a_loop_that_restarts_gets_the_right_time_or_none),
         cmocka_unit_test(the_stride_is_the_step_that_a_register_holds),
         cmocka_unit_test(a_few_lines_in_one_set_miss),
+        cmocka_unit_test(an_atomic_has_a_level_only_if_it_misses),
         cmocka_unit_test(threads_that_write_one_line_share_it),
         cmocka_unit_test(an_overwritten_address_is_read_from_the_slot_that_it_came_from),
         cmocka_unit_test(a_variable_that_is_read_late_does_not_pass_for_reuse),
