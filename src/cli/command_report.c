@@ -33,6 +33,8 @@ static bool write_report(struct subject *subject, struct options *options,
     if (options->format == FORMAT_PPROF && isatty(fileno(output->stream)))
         return error_set_usage(error, "Write it to a file with -o.",
                                "pprof's format is binary, and cannot go to a terminal");
+    static char buffer[64 << 10]; // What a pipe holds, in one write
+    setvbuf(output->stream, buffer, _IOFBF, sizeof buffer);
     subject->engine.capture.target.output =
         destination_is_standard(options->output) ? OUTPUT_TO_STDERR : OUTPUT_INHERITED;
     struct engine *engine = NULL;

@@ -1,29 +1,49 @@
 #include "json_writer.h"
 
-#include <inttypes.h>
 #include <math.h>
 #include <string.h>
 
+// A report of every instruction is tens of megabytes of short pieces, too many for printf.
+static void put(const struct json *json, const char *string)
+{
+    for (; *string; string++)
+        putc_unlocked(*string, json->output);
+}
+
+static void put_digits(const struct json *json, uint64_t value, unsigned base)
+{
+    char text[sizeof "18446744073709551615"] = "", *first = &text[sizeof text - 1];
+    do
+        *--first = "0123456789abcdef"[value % base];
+    while (value /= base);
+    put(json, first);
+}
+
 static void break_line(const struct json *json)
 {
-    fprintf(json->output, "\n%*s", 2 * json->depth, "");
+    put(json, "\n");
+    for (int i = 0; i < json->depth; i++)
+        put(json, "  ");
 }
 
 static void start_value(struct json *json, const char *key)
 {
     if (json->needs_comma)
-        fputs(json->flat_from ? ", " : ",", json->output);
+        put(json, json->flat_from ? ", " : ",");
     if (json->depth && !json->flat_from)
         break_line(json);
-    if (key)
-        fprintf(json->output, "\"%s\": ", key);
+    if (key) {
+        put(json, "\"");
+        put(json, key);
+        put(json, "\": ");
+    }
     json->needs_comma = true;
 }
 
 void json_open(struct json *json, const char *key, char bracket)
 {
     start_value(json, key);
-    fputc(bracket, json->output);
+    putc_unlocked(bracket, json->output);
     json->depth++;
     json->needs_comma = false;
 }
@@ -42,10 +62,10 @@ void json_close(struct json *json, char bracket)
         break_line(json);
     if (json->depth < json->flat_from)
         json->flat_from = 0;
-    fputc(bracket, json->output);
+    putc_unlocked(bracket, json->output);
     json->needs_comma = true;
     if (!json->depth) {
-        fputc('\n', json->output);
+        putc_unlocked('\n', json->output);
         text_deinit(&json->scratch);
     }
 }
@@ -53,19 +73,19 @@ void json_close(struct json *json, char bracket)
 void json_null(struct json *json, const char *key)
 {
     start_value(json, key);
-    fputs("null", json->output);
+    put(json, "null");
 }
 
 void json_bool(struct json *json, const char *key, bool value)
 {
     start_value(json, key);
-    fputs(value ? "true" : "false", json->output);
+    put(json, value ? "true" : "false");
 }
 
 void json_count(struct json *json, const char *key, uint64_t value)
 {
     start_value(json, key);
-    fprintf(json->output, "%" PRIu64, value);
+    put_digits(json, value, 10);
 }
 
 void json_number(struct json *json, const char *key, double value)
@@ -84,7 +104,9 @@ void json_number(struct json *json, const char *key, double value)
 void json_address(struct json *json, const char *key, uint64_t address)
 {
     start_value(json, key);
-    fprintf(json->output, "\"0x%" PRIx64 "\"", address);
+    put(json, "\"0x");
+    put_digits(json, address, 16);
+    put(json, "\"");
 }
 
 void json_string(struct json *json, const char *key, const char *value)
@@ -96,15 +118,15 @@ void json_string(struct json *json, const char *key, const char *value)
     start_value(json, key);
     text_clear(&json->scratch);
     text_append_safe(&json->scratch, value, strlen(value));
-    fputc('"', json->output);
+    putc_unlocked('"', json->output);
     for (const char *rest = text_string(&json->scratch); *rest;) {
         size_t plain = strcspn(rest, "\"\\");
-        fwrite(rest, 1, plain, json->output);
+        fwrite_unlocked(rest, 1, plain, json->output);
         rest += plain;
         if (*rest)
             fprintf(json->output, "\\%c", *rest++);
     }
-    fputc('"', json->output);
+    putc_unlocked('"', json->output);
 }
 
 void json_known_integer(struct json *json, const char *key, int64_t value)
@@ -114,7 +136,8 @@ void json_known_integer(struct json *json, const char *key, int64_t value)
         return;
     }
     start_value(json, key);
-    fprintf(json->output, "%" PRId64, value);
+    put(json, value < 0 ? "-" : "");
+    put_digits(json, value < 0 ? 0 - (uint64_t)value : (uint64_t)value, 10);
 }
 
 void json_known_number(struct json *json, const char *key, double value)

@@ -33,7 +33,10 @@ struct span {
 // The longest start of safe text that fits.
 static struct span fit(const char *safe, size_t length, int most)
 {
-    struct span span = {0};
+    size_t ascii = 0, room = MIN(length, (size_t)MAX(most, 0));
+    while (ascii < room && (uint8_t)safe[ascii] < 0x80)
+        ascii++;
+    struct span span = {ascii, (int)ascii};
     while (span.length < length) {
         uint32_t character = 0;
         size_t size = text_decode(safe + span.length, length - span.length, &character);
@@ -76,9 +79,17 @@ int page_measure(struct page *page, const char *string)
     return whole(made_safe(page, string)).width;
 }
 
+void page_write_bytes(struct page *page, const char *bytes, size_t size)
+{
+    size_t start = page->line.length;
+    text_append_safe(&page->line, bytes, size);
+    page->column += fit(page->line.bytes + start, page->line.length - start, INT32_MAX).width;
+}
+
 void page_write(struct page *page, const char *string)
 {
-    put_all(page, made_safe(page, string));
+    if (string)
+        page_write_bytes(page, string, strlen(string));
 }
 
 static char *formatted(const char *format, va_list arguments) PRINTF_LIKE(1, 0);
@@ -90,12 +101,28 @@ static char *formatted(const char *format, va_list arguments)
 
 void page_format(struct page *page, const char *format, ...)
 {
+    char usual[2 * PAGE_WIDTH] = "";
     va_list arguments;
     va_start(arguments, format);
-    char *string = formatted(format, arguments);
+    int length = vsnprintf(usual, sizeof usual, format, arguments);
     va_end(arguments);
-    page_write(page, string);
-    free(string);
+    va_start(arguments, format);
+    char *longer = length >= (int)sizeof usual ? formatted(format, arguments) : NULL;
+    va_end(arguments);
+    page_write(page, longer ? longer : usual);
+    free(longer);
+}
+
+void page_hex(struct page *page, int digits, uint64_t value)
+{
+    char text[2 * sizeof value];
+    size_t start = sizeof text;
+    do
+        text[--start] = "0123456789abcdef"[value & 15];
+    while (value >>= 4);
+    int width = (int)(sizeof text - start);
+    page_move_to(page, page->column + digits - width);
+    put(page, text + start, (struct span){sizeof text - start, width});
 }
 
 void page_name(struct page *page, int width, const char *name)
@@ -121,7 +148,8 @@ void page_source(struct page *page, int width, const char *source)
 {
     struct text *safe = &page->scratch;
     text_clear(safe);
-    for (int column = 0; *source && column <= width;) {
+    int column = 0;
+    while (*source && column <= width) {
         size_t start = safe->length, length = strcspn(source, "\t");
         if (length)
             text_append_safe(safe, source, length);
@@ -130,18 +158,21 @@ void page_source(struct page *page, int width, const char *source)
         source += MAX(length, 1);
         column += whole(safe->bytes + start).width;
     }
-    bool fits = !*source && whole(text_string(safe)).width <= width;
-    put(page, text_string(safe),
-        fit(text_string(safe), safe->length, fits ? width : width - ELLIPSIS_WIDTH));
-    put_all(page, fits ? "" : ellipsis);
+    if (!*source && column <= width) {
+        put(page, text_string(safe), (struct span){safe->length, column});
+        return;
+    }
+    put(page, text_string(safe), fit(text_string(safe), safe->length, width - ELLIPSIS_WIDTH));
+    put_all(page, ellipsis);
 }
 
 void page_move_to(struct page *page, int column)
 {
-    if (column <= page->column)
-        return;
-    text_format(&page->line, "%*s", column - page->column, "");
-    page->column = column;
+    static const char spaces[] = "                                ";
+    while (page->column < column) {
+        int width = MIN(column - page->column, (int)sizeof spaces - 1);
+        put(page, spaces, (struct span){(size_t)width, width});
+    }
 }
 
 void page_end_line(struct page *page)
@@ -149,8 +180,8 @@ void page_end_line(struct page *page)
     size_t length = page->line.length;
     while (length && page->line.bytes[length - 1] == ' ')
         length--;
-    fwrite(text_string(&page->line), 1, length, page->output);
-    fputc('\n', page->output);
+    fwrite_unlocked(text_string(&page->line), 1, length, page->output);
+    putc_unlocked('\n', page->output);
     text_clear(&page->line);
     page->column = 0;
     page->after_blank = !length;

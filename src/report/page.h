@@ -20,7 +20,10 @@ void page_init(struct page *page, FILE *output);
 void page_deinit(struct page *page);
 
 void page_write(struct page *page, const char *string);
+void page_write_bytes(struct page *page, const char *bytes, size_t size);
 void page_format(struct page *page, const char *format, ...) PRINTF_LIKE(2, 3);
+// Right-aligned in `digits` columns.
+void page_hex(struct page *page, int digits, uint64_t value);
 // Takes at most `width` columns, by leaving out the middle.
 void page_name(struct page *page, int width, const char *name);
 // Takes at most `width` columns, by leaving out the end. Tabs become spaces.

@@ -13,8 +13,10 @@ struct columns {
 
 void print_share(struct page *page, struct count part, struct count whole)
 {
-    page_format(page, "%*s", SHARE_WIDTH,
-                part.weight ? percent_text(percent_of_whole(part, whole)).text : "");
+    if (part.weight)
+        page_format(page, "%*s", SHARE_WIDTH, percent_text(percent_of_whole(part, whole)).text);
+    else
+        page_move_to(page, page->column + SHARE_WIDTH);
 }
 
 static const char *why_of(const struct function_row *row)

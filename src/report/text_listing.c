@@ -1,7 +1,6 @@
 // The text report's listings: source with assembly, and the findings marked.
 #include "sections.h"
 
-#include <inttypes.h>
 #include <string.h>
 
 enum { MNEMONIC_WIDTH = 6, CODE_WIDTH = 26, WIDEST_PLACE = 32 };
@@ -22,13 +21,16 @@ void print_instruction(struct page *page, const struct annotation *annotation, u
                        enum syntax syntax, const char *note)
 {
     const struct listing *listing = annotation->facts.listing;
-    int digits = snprintf(NULL, 0, "%" PRIx64, listing->instructions[listing->count - 1].address);
-    page_format(page, "%*" PRIx64 "  ", digits, listing->instructions[index].address);
+    int digits = 16 - __builtin_clzll(listing->instructions[listing->count - 1].address | 1) / 4;
+    page_hex(page, digits, listing->instructions[index].address);
+    page_move_to(page, page->column + 2);
     struct text text = {0};
     listing_format(listing, index, syntax, &text);
     const char *code = text_string(&text);
-    int start = page->column, mnemonic = (int)strcspn(code, " ");
-    page_format(page, "%-*.*s", MNEMONIC_WIDTH, mnemonic, code);
+    int start = page->column;
+    size_t mnemonic = strcspn(code, " ");
+    page_write_bytes(page, code, mnemonic);
+    page_move_to(page, start + MNEMONIC_WIDTH);
     page_source(page, PAGE_WIDTH - page->column, code + mnemonic);
     text_deinit(&text);
     if (note) {
