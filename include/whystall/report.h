@@ -13,6 +13,7 @@ struct report_options {
     const char *symbol; // List this function's instructions, or NULL
     bool all_functions;
     struct debug_finder debug;
+    bool from_recording; // So nothing that is missing can be supplied now
 };
 
 void report_profile(FILE *output, const struct summary *summary,

@@ -80,8 +80,8 @@ static void warn_of_missing_weight(const struct side *side, const struct side *o
         say("Warning: %s lost %s samples, so its weight is too low. A lower -F avoids that.",
             side->path, format_count(run->lost_samples).text);
     if (run->kernel_note[0] && !other->summary->run->kernel_note[0])
-        say("Warning: the kernel could not be sampled in %s, so its weight is too low. Record "
-            "both as the same user.",
+        say("Warning: %s leaves out the kernel, so its weight is too low. Record both as the "
+            "same user, with the same event.",
             side->path);
 }
 

@@ -2,6 +2,7 @@
 #include "commands.h"
 #include "destination.h"
 
+#include "whystall/recording.h"
 #include "whystall/shared.h"
 
 #include <unistd.h>
@@ -37,6 +38,8 @@ static bool write_report(struct subject *subject, struct options *options,
     setvbuf(output->stream, buffer, _IOFBF, sizeof buffer);
     subject->engine.capture.target.output =
         destination_is_standard(options->output) ? OUTPUT_TO_STDERR : OUTPUT_INHERITED;
+    const char *file = subject->engine.file;
+    bool from_recording = file && file_kind_of(file) == FILE_RECORDING;
     struct engine *engine = NULL;
     const struct state *state = batch_run(subject, options, scope_of(options), &engine, error);
     if (!state)
@@ -45,7 +48,8 @@ static bool write_report(struct subject *subject, struct options *options,
                                     .syntax = options->syntax,
                                     .symbol = options->symbol,
                                     .all_functions = options->all,
-                                    .debug = engine_debug_finder(engine)};
+                                    .debug = engine_debug_finder(engine),
+                                    .from_recording = from_recording};
     // A wrong -s does not lose the run: its list holds the right name.
     report_profile(output->stream, state->summary, &report);
     bool done = destination_commit(output, error) &&

@@ -127,7 +127,11 @@ struct notes notes_collect(const struct summary *summary, const struct report_op
     struct notes notes = {0};
     note_estimates(&notes, summary);
     note_sampling(&notes, summary);
+    size_t count = notes.sentences.count;
     note_functions(&notes, summary, options);
+    if (options->from_recording && notes.sentences.count > count)
+        VECTOR_PUSH(&notes.sentences, "A recording holds only the symbols and source that were "
+                                      "found when it was made, so supply those to `record`.");
     return notes;
 }
 

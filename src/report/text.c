@@ -97,6 +97,10 @@ static void explain_emptiness(struct page *page, const struct summary *summary)
                       status == TARGET_SLEEPING  ? "The target is sleeping, and uses no CPU time."
                       : status == TARGET_STOPPED ? "The target is stopped."
                                                  : "The target was idle, or ran too briefly.");
+    if (summary->run->launched && summary->run->kernel_note[0] && !summary->timer.samples)
+        page_paragraph(page, 0,
+                       "The kernel also stops sampling a program that is setuid, or that this user "
+                       "cannot read. For one of those, run whystall under sudo.");
 }
 
 static void print_notes(struct page *page, const struct summary *summary,

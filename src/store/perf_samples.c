@@ -64,6 +64,8 @@ struct perf_samples *perf_samples_create(const struct perf_header *header, struc
             continue;
         run->frequency = event->attributes.freq ? (uint32_t)event->attributes.sample_freq : 0;
         run->period = event->attributes.freq ? 0 : event->attributes.sample_period;
+        text_copy(run->kernel_note, sizeof run->kernel_note,
+                  event->attributes.exclude_kernel ? "perf sampled only user space." : "");
         if (source->format.sample_type & PERF_SAMPLE_STACK_USER)
             run->stacks = STACKS_DWARF;
         else if (source->format.sample_type & PERF_SAMPLE_CALLCHAIN && !run->stacks)

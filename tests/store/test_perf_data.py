@@ -158,6 +158,15 @@ class MadeUp(Reading):
             lines = self.read(pf.file_form([pf.Event(1, read_format=read_format)], data))
             self.assertEqual(lines["run"][0][1], lost)
 
+    def test_a_file_without_the_kernel_is_told_apart(self):
+        for name, flags in (("all.data", 0), ("user.data", pf.EXCLUDES_KERNEL)):
+            timer = pf.Event(1, "cpu-clock", type=1, flags=flags)
+            (self.folder / name).write_bytes(pf.file_form([timer], pf.sample(1, 1)))
+        self.assertIn("of CPU time", self.whystall("report", "all.data").stdout)
+        self.assertIn("of user time", self.whystall("report", "user.data").stdout)
+        self.assertIn("user.data leaves out the kernel",
+                      self.whystall("diff", "all.data", "user.data", "--fail-above", 5).stderr)
+
     def test_what_is_not_supported_is_named(self):
         for data, name in [
             (b"2ELIFREP" + bytes(200), "big-endian"),

@@ -106,6 +106,7 @@ class SelfContained(Recording):
         listing = self.whystall("report", self.file, "-s", "total_price").stdout
         self.assertIn("orders.c:20", listing)
         self.assertNotIn("return order", listing)
+        self.assertIn("supply those to `record`", self.report(self.file)["notes"][-1])
 
     def test_the_live_view_saves_one(self):
         target = self.start(self.program, FOR_EVER)
