@@ -95,6 +95,22 @@ static void pair_up(struct candidates before, struct candidates after)
     }
 }
 
+// The same code at the same cost can still be diagnosed two ways, from other samples. Then only a
+// sure change in what holds the function up counts.
+static bool is_second_opinion(const struct candidate *candidate, const struct function_row *other,
+                              const struct noise *noise)
+{
+    const struct function_row *const *rows = candidate->pair->rows;
+    if (!other || rows[BEFORE]->function->id.key != rows[AFTER]->function->id.key ||
+        noise_exceeded(noise, rows[BEFORE]->self[0], rows[AFTER]->self[0]))
+        return false;
+    const struct finding *own = candidate->ranked->finding;
+    const struct finding *rival =
+        other->annotation && other->annotation->finding_count ? other->annotation->findings : NULL;
+    return own != candidate->ranked->annotation->findings || own->confidence != CONFIDENCE_HIGH ||
+           !rival || rival->confidence != CONFIDENCE_HIGH || rival->verdict == own->verdict;
+}
+
 // Whether a finding with no partner is really absent from the other side.
 static bool is_notable(const struct candidate *candidate, int side, const struct noise *noise)
 {
@@ -103,7 +119,8 @@ static bool is_notable(const struct candidate *candidate, int side, const struct
     struct count blamed[SIDES] = {0};
     blamed[side] = finding->blamed;
     if (finding->verdict == VERDICT_UNSURE || candidate->ranked->percent < NOTABLE_PERCENT ||
-        !noise_exceeded(noise, blamed[BEFORE], blamed[AFTER]))
+        !noise_exceeded(noise, blamed[BEFORE], blamed[AFTER]) ||
+        is_second_opinion(candidate, other, noise))
         return false;
     if (!other || (other->annotation && finding->confidence != CONFIDENCE_LOW))
         return true;

@@ -13,12 +13,13 @@ static void print_verdict(struct page *page, const struct comparison *comparison
     const struct event *event = event_in_column(comparison->after, 0);
     const struct change *whole = &comparison->whole;
     struct text text = {0};
-    text_append(&text, event->kind == EVENT_TIME ? "CPU time" : event->requested);
+    const struct run *before = comparison->before->run, *after = comparison->after->run;
+    const char *time = before->kernel_note[0] && after->kernel_note[0] ? "User time" : "CPU time";
+    text_append(&text, event->kind == EVENT_TIME ? time : event->requested);
     text_format(&text, "%s: %s before, %s after",
                 event->source == EVENT_ESTIMATED ? " (estimated)" : "",
                 weight_text(event, whole->before.weight).text,
                 weight_text(event, whole->after.weight).text);
-    const struct run *before = comparison->before->run, *after = comparison->after->run;
     if (!comparison->same_work)
         text_format(&text, ". %s, so only shares are judged.",
                     before->ran_to_end && after->ran_to_end

@@ -2,9 +2,11 @@
 
 import json
 import os
+import shutil
+import subprocess
 import unittest
 
-from support.harness import TESTS, WHYSTALL, WORKLOADS, Case
+from support.harness import TESTS, WHYSTALL, Case
 
 ORDERS = TESTS / "store/programs/orders.c"
 
@@ -20,24 +22,14 @@ class Diff(Case):
         copy.write_text(edit(source.read_text()))
         return self.build(copy, name=f"{name}/{source.stem}")
 
-    def record_running(self, program, *files):
-        target = self.start(program)
-        for file in files:
-            for seconds in (0.5, 2, 8, 30):
-                self.whystall("record", "-p", target.pid, "-d", seconds, "-o", file)
-                if self.report(file)["samples"] >= 400:
-                    break
-        target.kill()
-
     def record_faults(self, program, file, pages):
         """Page faults are the same in every run, however busy the machine."""
         self.whystall("record", "-e", "page-faults", "-c", 4, "-o", file, "--", program, 0, pages)
 
     def test_swapped_loops_and_two_runs_of_one_build(self):
-        source = WORKLOADS / "column_sum.c"
-        self.record_running(self.variant(source, "old"), "old.rec", "again.rec")
-        self.record_running(self.variant(source, "new", lambda text: text.replace(
-            "matrix[row * n + column]", "matrix[column * n + row]")), "new.rec")
+        """Of workloads/column_sum.c. Fresh recordings would vary with the machine's load."""
+        for kept, file in (("columns", "old"), ("columns_again", "again"), ("rows", "new")):
+            shutil.copy(TESTS / f"compare/by_{kept}.rec", self.folder / f"{file}.rec")
 
         def strided(*files):
             return [(entry["change"], side["function"], side["culprit"]["line"])
@@ -76,6 +68,19 @@ class Diff(Case):
         terminal = self.terminal()
         terminal.run(WHYSTALL, "diff", "old.rec", "new.rec")
         terminal.expect("touch_pages", "Help")
+
+    def test_a_stripped_function_matches_where_it_moved(self):
+        self.need("strip")
+        for name, padding in (("old", 64), ("new", 4096)):
+            start = f'asm(".text; .skip {padding}");\n'
+            program = self.variant(ORDERS, name, start.__add__)
+            subprocess.run(["strip", program], check=True)
+            self.record_faults(program, f"{name}.rec", 2000)
+        old, new = (self.report(file)["functions"][0]["name"] for file in ("old.rec", "new.rec"))
+        self.assertNotEqual(old, new)
+        changes = {entry["name"]: entry for entry in self.diff("old.rec", "new.rec")["functions"]}
+        self.assertNotIn(old, changes)
+        self.assertAlmostEqual(changes[new]["new_weight"], changes[new]["old_weight"], delta=200)
 
     def test_fail_above(self):
         program = self.build(ORDERS)
