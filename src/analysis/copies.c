@@ -150,6 +150,13 @@ static size_t loop_depth(const struct code *code, uint32_t index)
     return depth;
 }
 
+// A copy in an inner loop runs any number of times in a turn, unless that loop only retries.
+static bool runs_as_often(const struct code *code, uint32_t index, uint32_t other)
+{
+    return code_at(code, index)->cost == COST_ATOMIC ||
+           loop_depth(code, index) == loop_depth(code, other);
+}
+
 static void find_unstrided_copies(struct inquiry *inquiry, struct turn *turn, int start, int end,
                                   bool any_shape)
 {
@@ -158,9 +165,8 @@ static void find_unstrided_copies(struct inquiry *inquiry, struct turn *turn, in
     for (int position = start + 1; position < end; position++) {
         uint32_t index = replay_index(replay, position);
         const struct instruction *other = replay_at(replay, position);
-        // A copy in an inner loop runs any number of times in a turn.
         if (!looks_alike(inquiry, turn->copies[0], index) ||
-            loop_depth(&inquiry->code, index) != loop_depth(&inquiry->code, turn->copies[0]) ||
+            !runs_as_often(&inquiry->code, turn->copies[0], index) ||
             (!any_shape && !(same_shape(original, other) && same_array(original, other))))
             continue;
         if (accesses_memory(original) && original->cost != COST_LONG &&

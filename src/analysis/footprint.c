@@ -88,6 +88,23 @@ static size_t keep_singles(struct touch *touches, size_t count, uint32_t line_by
     return kept;
 }
 
+// The distance from the lowest touch to the highest, less the voids between separate areas.
+static double extent_of(const struct touch *touches, size_t count)
+{
+    const uint64_t widest_gap = UINT64_C(1) << 28;
+    if (count < 2)
+        return 0;
+    uint64_t *gaps = memory_allocate(count - 1, sizeof *gaps);
+    for (size_t i = 1; i < count; i++)
+        gaps[i - 1] = MIN(touches[i].address - touches[i - 1].address, widest_gap);
+    memory_sort(gaps, count - 1, sizeof *gaps, compare_numbers);
+    uint64_t widest = 64 * gaps[(count - 1) / 2], extent = 0;
+    for (size_t i = 0; i < count - 1; i++)
+        extent += MIN(gaps[i], widest);
+    free(gaps);
+    return (double)extent;
+}
+
 static double spread_of(const struct touch *touches, size_t count, uint32_t line_bytes)
 {
     uint64_t cell_bytes = line_bytes;
@@ -95,7 +112,8 @@ static double spread_of(const struct touch *touches, size_t count, uint32_t line
     while (tally.twice < 2 * ENOUGH_REPEATS && tally.once > tally.draws / 2 &&
            cell_bytes < UINT64_C(1) << 40)
         tally = tally_cells(touches, count, cell_bytes *= 2);
-    return cells_in(tally) * (double)cell_bytes;
+    double extent = 1.1 * extent_of(touches, count);
+    return MIN(cells_in(tally) * (double)cell_bytes, extent);
 }
 
 static double set_share_of(const struct touch *touches, size_t count, uint32_t line_bytes)

@@ -92,6 +92,20 @@ TEST(hot_lines_do_not_hide_the_cold_ones)
     expect(draw_from_tree, 4000, 256 * MIB, LEVEL_DRAM);
 }
 
+static uint64_t draw_from_far_areas(uint64_t *seed, size_t nth)
+{
+    return (nth % 8 << 33) + next_seeded(seed) % (32 * MIB / SCENE_LINE);
+}
+
+TEST(the_voids_between_areas_are_no_part_of_the_footprint)
+{
+    for (size_t count = 8; count < 200; count += 4) {
+        struct footprint footprint = estimate(draw_from_far_areas, count, count);
+        assert_true(footprint.cold_bytes < (double)(4096 * MIB));
+    }
+    expect(draw_from_far_areas, 400, 256 * MIB, LEVEL_DRAM);
+}
+
 static uint64_t draw_in_blocks(uint64_t *seed, size_t nth)
 {
     return scattered(nth / 20) / 256 * 256 + next_seeded(seed) % 256;
@@ -108,6 +122,7 @@ int main(void)
         cmocka_unit_test(even_draws_give_their_size),
         cmocka_unit_test(few_lines_far_apart_are_still_few),
         cmocka_unit_test(hot_lines_do_not_hide_the_cold_ones),
+        cmocka_unit_test(the_voids_between_areas_are_no_part_of_the_footprint),
         cmocka_unit_test(work_in_blocks_has_the_footprint_of_a_block),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
