@@ -50,8 +50,8 @@ class Soak(Case):
         target = self.start("/usr/bin/python3", "-c", CHURN)
         terminal = self.terminal(120, 40)
         errors, status, pid = (self.folder / name for name in ("errors", "status", "pid"))
-        terminal.run("sh", "-c", f"sh -c 'echo $$ > pid; exec {WHYSTALL} {target.pid}' 2> errors;"
-                                 "echo $? > status")
+        terminal.run("sh", "-c", f"trap : INT; sh -c 'echo $$ > pid; exec {WHYSTALL} {target.pid}'"
+                                 " 2> errors; echo $? > status")
         terminal.expect("_PyEval_EvalFrameDefault")
         chance, end, steps = random.Random(7), time.monotonic() + SECONDS, 0
         while (steps := steps + 1) <= LEAST_STEPS or time.monotonic() < end:

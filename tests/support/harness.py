@@ -43,7 +43,7 @@ class Terminal:
     def __init__(self, folder, columns, rows, environment):
         self.socket = tempfile.mkdtemp(dir=folder) + "/tmux"
         self.environment = {**environment, "LANG": "C.UTF-8", "PS1": "$ ", "HISTFILE": "/dev/null"}
-        for name in ("TMUX", "LC_ALL", "NO_COLOR"):
+        for name in ("TMUX", "LC_ALL", "LC_CTYPE", "NO_COLOR"):
             self.environment.pop(name, None)
         self.tmux("new-session", "-d", "-x", columns, "-y", rows, "-c", folder,
                   "bash --norc --noprofile", ";", "set", "status", "off", ";",
