@@ -83,6 +83,7 @@ class Python(Case):
         self.assertGreaterEqual(shares(report, "total_pct")["_start"], 99)
 
     def test_the_largest_totals_are_perfs(self):
+        self.need_root()  # perf 6.1 refuses DWARF stacks to an ordinary user
         # Both read the same samples, since enough to drown the noise would take perf minutes.
         work = MIXED_WORK.replace("while True:", "import time\nwhile time.process_time() < 1:")
         self.perf(*self.perf_record("-F", 999, "--call-graph", "dwarf"), PYTHON, "-c", work)
