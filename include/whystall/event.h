@@ -76,7 +76,7 @@ struct run {
     bool launched, paused, system_wide;
     enum target_status status;
     int32_t wait_status; // A launched command's, as waitpid gives it, once it has exited
-    bool ran_to_end;     // In a file: the launched command ended by itself, so this is all its work
+    bool ran_to_end;     // The launched command ended by itself, and all of its work was sampled
     struct machine machine;
     uint32_t frequency; // One of these two is 0
     uint64_t period;

@@ -58,9 +58,9 @@ enum operation {
     OPERATION_SHIFT_LEFT,
     OPERATION_SHIFT_RIGHT,
     OPERATION_SHIFT_RIGHT_SIGNED,
-    OPERATION_COMPARE, // Sets the flags by left - right
-    OPERATION_TEST,    // Sets the flags by left & right
-    OPERATION_SELECT,  // `right` if `condition` holds, otherwise `left`
+    OPERATION_COMPARE,      // Sets the flags by left - right
+    OPERATION_TEST,         // Sets the flags by left & right
+    OPERATION_SELECT,       // `right` if `condition` holds, otherwise `left`
     OPERATION_MULTIPLY_ADD, // left * right + second
 };
 

@@ -16,7 +16,7 @@ struct entry {
 
 struct catalog {
     const struct search_paths *paths;
-    bool live;
+    bool live, wants_globals;
     enum architecture architecture;
     struct module_finder *finder;
     void (*forget)(void *context, const struct module *module);
@@ -78,6 +78,11 @@ void catalog_note_mapping(struct catalog *catalog, struct mapping *mapping)
     mapping->inode_generation ^= module_finder_revision(catalog->finder, mapping);
 }
 
+void catalog_want_globals(struct catalog *catalog)
+{
+    catalog->wants_globals = true;
+}
+
 static struct entry *open_entry(struct catalog *catalog, const struct image *image)
 {
     struct entry *entry = map_find_pointer(&catalog->entries, image->key);
@@ -122,7 +127,7 @@ static bool refresh(void *context, struct image *image, struct arena *arena)
     entry->generation = generation;
     pthread_mutex_unlock(&catalog->lock);
     image->note = module_note(entry->module, arena);
-    if (changed || !entry->globals) {
+    if (catalog->wants_globals && (changed || !entry->globals)) {
         shared_release(entry->globals);
         entry->globals = module_globals(entry->module);
     }

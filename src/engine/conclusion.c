@@ -5,6 +5,8 @@
 #include "whystall/shared.h"
 #include "whystall/vector.h"
 
+#include <stdatomic.h>
+
 // Below the reports' 1%, since analysis moves the shares of an estimated event.
 #define ANALYSED_SHARE 0.005
 
@@ -34,31 +36,62 @@ static bool has_work(const struct task *task)
     return task->annotated || task->depth > DEPTH_CODE;
 }
 
+// One step for every task, which two threads share.
+struct pass {
+    struct conclusion *conclusion;
+    void (*step)(struct conclusion *conclusion, struct task *task);
+    atomic_size_t next;
+};
+
+static void *take_steps(void *context)
+{
+    struct pass *pass = context;
+    for (size_t i; (i = pass->next++) < pass->conclusion->task_count;)
+        if (has_work(&pass->conclusion->tasks[i]))
+            pass->step(pass->conclusion, &pass->conclusion->tasks[i]);
+    return NULL;
+}
+
+static void run_pass(struct conclusion *conclusion,
+                     void (*step)(struct conclusion *conclusion, struct task *task))
+{
+    struct pass pass = {.conclusion = conclusion, .step = step};
+    struct worker helper;
+    worker_init(&helper);
+    worker_start(&helper, "concluder", take_steps, &pass);
+    take_steps(&pass);
+    worker_stop(&helper);
+    worker_deinit(&helper);
+}
+
+static void prepare(struct conclusion *conclusion, struct task *task)
+{
+    resolver_prepare(conclusion->resolver, task->function, task->depth);
+}
+
+static void annotate(struct conclusion *conclusion, struct task *task)
+{
+    struct debug_loans loans = {.resolver = conclusion->resolver};
+    struct function_facts facts = resolver_await(conclusion->resolver, task->function, task->depth);
+    if (task->annotated && !(task->annotation && facts_equal(task->annotation->facts, facts)))
+        REPLACE_SHARED(task->annotation,
+                       annotation_create(conclusion->breakdown, facts, (struct call_path){0},
+                                         debug_loans_finder(&loans)));
+    facts_release(facts);
+    debug_loans_deinit(&loans);
+}
+
 static void summarize(struct conclusion *conclusion)
 {
-    struct resolver *resolver = conclusion->resolver;
-    struct task *end = conclusion->tasks + conclusion->task_count;
-    for (struct task *task = conclusion->tasks; task < end; task++)
-        if (task->depth > DEPTH_CODE)
-            resolver_prepare(resolver, task->function, task->depth);
+    run_pass(conclusion, prepare);
+    run_pass(conclusion, annotate);
     VECTOR(const struct annotation *) annotations = {0};
-    struct debug_loans loans = {.resolver = resolver};
-    for (struct task *task = conclusion->tasks; task < end; task++) {
-        if (!has_work(task))
-            continue;
-        struct function_facts facts = resolver_await(resolver, task->function, task->depth);
-        if (task->annotated && !(task->annotation && facts_equal(task->annotation->facts, facts)))
-            REPLACE_SHARED(task->annotation,
-                           annotation_create(conclusion->breakdown, facts, (struct call_path){0},
-                                             debug_loans_finder(&loans)));
-        if (task->annotated)
-            VECTOR_PUSH(&annotations, task->annotation);
-        facts_release(facts);
-    }
+    for (size_t i = 0; i < conclusion->task_count; i++)
+        if (conclusion->tasks[i].annotation)
+            VECTOR_PUSH(&annotations, conclusion->tasks[i].annotation);
     REPLACE_SHARED(conclusion->summary,
                    summary_create(conclusion->breakdown, annotations.items, annotations.count));
     VECTOR_DEINIT(&annotations);
-    debug_loans_deinit(&loans);
 }
 
 static void ask(struct task *task, enum depth depth)

@@ -120,6 +120,8 @@ void intake_accept(struct intake *intake, const struct record *record)
         unwind_sample(intake->unwinder, record, locator, &stack);
     }
     struct kept_sample *kept = profile_add_sample(intake->profile, record, unwinds ? &stack : NULL);
+    if (kept)
+        catalog_want_globals(intake->catalog);
     if (kept && intake->plans)
         fetch_words(&thread, kept);
     intake->sample_count++;

@@ -162,6 +162,14 @@ static bool steer_capture(struct aggregator *aggregator, const struct request *r
     }
 }
 
+static void note_interruption(struct source *source, enum request_kind kind)
+{
+    bool left_out = kind == REQUEST_RESUME || kind == REQUEST_EVENTS || kind == REQUEST_ZERO;
+    source->has_gaps |= left_out && source->run.status != TARGET_EXITED;
+    if (left_out || kind == REQUEST_FREQUENCY || kind == REQUEST_STACKS)
+        intake_note_gap(&source->intake);
+}
+
 void aggregator_carry_out(struct aggregator *aggregator, const struct request *request)
 {
     struct error error = {0};
@@ -187,9 +195,8 @@ void aggregator_carry_out(struct aggregator *aggregator, const struct request *r
     default:
         done = steer_capture(aggregator, request, &error);
     }
-    if (!done)
+    if (done)
+        note_interruption(aggregator->source, request->kind);
+    else
         notice_error(aggregator, &error);
-    else if (request->kind == REQUEST_RESUME || request->kind == REQUEST_EVENTS ||
-             request->kind == REQUEST_FREQUENCY || request->kind == REQUEST_STACKS)
-        intake_note_gap(&aggregator->source->intake);
 }

@@ -9,15 +9,24 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/wait.h>
 
 enum { READ_AHEAD_SAMPLES = 4000, READ_AHEAD_PERCENT = 3 };
+
+void source_describe(struct source *source)
+{
+    struct run *run = &source->run;
+    capture_describe(source->capture, run);
+    run->ran_to_end = run->launched && run->status == TARGET_EXITED &&
+                      WIFEXITED(run->wait_status) && !run->paused && !source->has_gaps;
+}
 
 static bool attach(struct source *source, const struct engine_options *options, struct error *error)
 {
     source->capture = capture_create(&options->capture, error);
     if (!source->capture)
         return false;
-    capture_describe(source->capture, &source->run);
+    source_describe(source);
     catalog_start(source->catalog, source->run.machine.architecture);
     intake_init(&source->intake, source->catalog, &source->run,
                 options->interactive ? HISTORY_LATEST_SECONDS : HISTORY_WHOLE_RUN);
@@ -133,7 +142,7 @@ bool source_select_events(struct source *source, const char *const *names, size_
     if (source->capture) {
         if (!capture_select_events(source->capture, names, count, indices, error))
             return false;
-        capture_describe(source->capture, &source->run);
+        source_describe(source);
     } else {
         for (size_t i = 0; i < count; i++)
             if (!file_events_find(&source->run, names[i], &indices[i], error))
@@ -155,7 +164,7 @@ bool source_is_flowing(const struct source *source)
 const struct snapshot *source_snapshot(struct source *source)
 {
     if (source->capture)
-        capture_describe(source->capture, &source->run);
+        source_describe(source);
     // Time stands still with the samples, so that the last seconds stay on show.
     return profile_snapshot(source->intake.profile, source_is_flowing(source) ? system_now() : 0);
 }

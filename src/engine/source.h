@@ -15,6 +15,7 @@ struct source {
     struct run run;
     struct filter filter; // Only its events are set here
     struct error warning;
+    bool has_gaps; // Some of the run is missing from an event's counts
 };
 
 void source_init(struct source *source, const struct engine_options *options);
@@ -24,6 +25,8 @@ void source_deinit(struct source *source);
 
 bool source_select_events(struct source *source, const char *const *names, size_t count,
                           struct error *error);
+// Brings a live target's `run` up to date.
+void source_describe(struct source *source);
 // Also brings `run` up to date.
 const struct snapshot *source_snapshot(struct source *source);
 // Whether samples can still come without the user's doing.

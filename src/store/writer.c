@@ -7,7 +7,6 @@
 #include "whystall/vector.h"
 
 #include <errno.h>
-#include <sys/wait.h>
 
 enum { USUAL_CHUNK_BYTES = 1 << 20 };
 
@@ -100,10 +99,7 @@ static void add_evidence(struct recording_writer *writer, const struct snapshot 
 
 void recording_add_run(struct recording_writer *writer, const struct run *run)
 {
-    struct run stored = *run;
-    stored.ran_to_end |=
-        run->launched && run->status == TARGET_EXITED && WIFEXITED(run->wait_status);
-    add_entry(writer, ENTRY_RUN, &run_table, &stored);
+    add_entry(writer, ENTRY_RUN, &run_table, run);
 }
 
 void recording_add_segment(struct recording_writer *writer, const struct snapshot *segment)
