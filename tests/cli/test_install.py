@@ -59,10 +59,10 @@ class Install(Case):
         self.need("zsh")
         (self.folder / "_whystall").write_text((PACKAGING / "whystall.zsh").read_text())
         (self.folder / ".zshrc").write_text(
-            f"fpath=({self.folder} $fpath); autoload compinit; compinit -uD; PS1='zsh> '")
+            f"fpath=({self.folder} $fpath); autoload compinit; compinit -u -D; PS1='zsh> '")
         terminal = self.terminal()
         terminal.run("env", f"ZDOTDIR={self.folder}", "zsh", "-d")
-        terminal.expect("zsh> ")
+        terminal.expect("zsh>")
         terminal.type("whystall report --synt\tin\t")
         terminal.expect("--syntax=intel")
 
