@@ -15,7 +15,7 @@ struct search_paths {
 };
 
 struct download_progress {
-    size_t pending;
+    size_t pending, ended;
     char name[128];
     uint64_t done_bytes, total_bytes;
 };

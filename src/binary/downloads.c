@@ -188,6 +188,7 @@ struct download_progress downloads_progress(struct downloads *downloads)
     }
     for (const struct download *download = first; download; download = download->next)
         progress.pending++;
+    progress.ended = downloads->by_key.count - progress.pending;
     pthread_mutex_unlock(&downloads->lock);
     return progress;
 }

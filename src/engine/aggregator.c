@@ -26,13 +26,19 @@ static void pause_and_drain(struct source *source)
     capture_flush(source->capture, intake_sink(&source->intake));
 }
 
+static bool awaits_download(const struct aggregator *aggregator)
+{
+    struct download_progress progress = catalog_downloads(aggregator->source->catalog);
+    return progress.pending || progress.ended != aggregator->downloads_taken_in;
+}
+
 static void take_snapshot(struct aggregator *aggregator)
 {
     struct source *source = aggregator->source;
     // Asked first, so that a download that ends meanwhile gets one more snapshot.
-    aggregator->downloading = catalog_downloads(source->catalog).pending > 0;
+    aggregator->downloads_taken_in = catalog_downloads(source->catalog).ended;
     REPLACE_SHARED(aggregator->snapshot, source_snapshot(source));
-    aggregator->downloading |= catalog_downloads(source->catalog).pending > 0;
+    aggregator->downloading = awaits_download(aggregator);
     if (source->run.status == TARGET_EXITED)
         end_sampling(aggregator);
 }
@@ -201,7 +207,7 @@ static void refresh(struct aggregator *aggregator)
         aggregator->next_refresh = MIN(aggregator->next_refresh, started + FIRST_REFRESH);
     }
     bool due = started >= aggregator->next_refresh ||
-               (!aggregator->downloading && catalog_downloads(source->catalog).pending);
+               (!aggregator->downloading && awaits_download(aggregator));
     if (due || aggregator->wants_snapshot)
         take_snapshot(aggregator);
     if (!aggregator->snapshot)

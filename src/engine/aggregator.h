@@ -36,6 +36,7 @@ struct aggregator {
 
     uint64_t stop_time, next_refresh, next_segment, refresh_interval, refreshed_samples;
     bool downloading;
+    size_t downloads_taken_in;
     bool wants_snapshot, wants_material, wants_state;
 };
 

@@ -131,20 +131,18 @@ bool engine_sampling_ended(struct engine *engine)
     return ended;
 }
 
-// True if there were any.
-static bool await_downloads(struct engine *engine, const struct report_scope *scope)
+// Gives the number that have ended.
+static size_t await_downloads(struct engine *engine, const struct report_scope *scope)
 {
     struct catalog *catalog = engine->source.catalog;
-    bool waited = false;
     for (struct download_progress progress; (progress = catalog_downloads(catalog)).pending;) {
-        waited = true;
         if (!scope->keep_waiting || !scope->keep_waiting(&progress)) {
             catalog_cancel_downloads(catalog);
             break;
         }
         poll(NULL, 0, DOWNLOAD_POLL_MS);
     }
-    return waited;
+    return catalog_downloads(catalog).ended;
 }
 
 static bool complete_recording(struct engine *engine, struct error *error)
@@ -162,9 +160,15 @@ const struct state *engine_finish(struct engine *engine, const struct report_sco
                                   struct error *error)
 {
     stop_threads(engine);
+    size_t taken_in = catalog_downloads(engine->source.catalog).ended;
     const struct summary *summary = conclude_now(engine, scope);
-    for (int round = 0; round < DOWNLOAD_ROUNDS && await_downloads(engine, scope); round++)
+    for (int round = 0; round < DOWNLOAD_ROUNDS; round++) {
+        size_t ended = await_downloads(engine, scope);
+        if (ended == taken_in)
+            break;
+        taken_in = ended;
         REPLACE_SHARED(summary, conclude_now(engine, scope));
+    }
     struct state *state = SHARED_NEW(struct state);
     state->summary = shared_hold(state, summary);
     shared_release(summary);
