@@ -1,6 +1,6 @@
 """Runs whystall and perf on the same work, in turns, and prints ratios of medians of five.
 
-usage: bench.py WHYSTALL [python|jvm|file|slowdown|stacks|scale]...
+usage: bench.py WHYSTALL [python|jvm|report|annotate|slowdown|stacks|scale]...
 """
 
 import os
@@ -75,13 +75,22 @@ def bench_jvm(whystall: Path, folder: Path) -> None:
             "libjvm: peak memory, with children (MB)": ("memory", 0.7)})
 
 
-def bench_file(whystall: Path, folder: Path) -> None:
+def compare_on_file(name: str, ours: list[object], verb: str, goal: float, folder: Path) -> None:
     with running(PYTHON, "-c", targets.MIXED_WORK) as target:
         data = targets.record_with_perf(folder / "perf.data", target.pid, 200_000)
-    for name, flags, verb, goal in (("report on 200,000 samples (s)", "", "report", 0.33),
-                                    ("annotate every function (s)", "--all", "annotate", 0.05)):
-        compare(lambda: {name: run_measured(whystall, "report", *flags.split(), data)[0]},
-                lambda: {name: run_measured("perf", verb, "--stdio", "-i", data)[0]}, {name: goal})
+    compare(lambda: {name: run_measured(*ours, data)[0]},
+            lambda: {name: run_measured("perf", verb, "--stdio", "-i", data)[0]}, {name: goal})
+
+
+def bench_report(whystall: Path, folder: Path) -> None:
+    for name, flags in (("report on 200,000 samples (s)", []),
+                        ("the same, counts only (s)", ["--format", "folded"])):
+        compare_on_file(name, [whystall, "report", *flags], "report", 0.33, folder)
+
+
+def bench_annotate(whystall: Path, folder: Path) -> None:
+    compare_on_file("annotate every function (s)", [whystall, "report", "--all"], "annotate", 0.05,
+                    folder)
 
 
 def bench_slowdown(whystall: Path, _: Path) -> None:
@@ -109,21 +118,26 @@ def bench_slowdown(whystall: Path, _: Path) -> None:
                 lambda: slowdown("perf", "top", "-p", target.pid), {name: 0.8})
 
 
-def bench_stacks(whystall: Path, _: Path) -> None:
-    name, seconds = "DWARF stacks at 4 kHz (share of a core)", 6
+def compare_stacks(whystall: Path, name: str, python: object) -> None:
+    settling, seconds = 10, 5
 
     def load(*command: object) -> Figures:
         with Console(*command, "--call-graph", "dwarf", "-F", 4000, "-p", target.pid) as console:
             console.wait_for(INTERPRETER)
-            console.watch(3)
+            console.watch(settling)
             before = cpu_seconds(console.pid)
             console.watch(seconds)
             if command[0] == whystall and "lost" in console.text():
                 raise RuntimeError(f"samples were lost:\n{console.text()}")
             return {name: (cpu_seconds(console.pid) - before) / seconds}
 
-    with running(PYTHON, "-c", targets.MIXED_WORK) as target:
+    with running(python, "-c", targets.MIXED_WORK) as target:
         compare(lambda: load(whystall), lambda: load("perf", "top"), {name: 0.1})
+
+
+def bench_stacks(whystall: Path, folder: Path) -> None:
+    compare_stacks(whystall, "stacks, static python (share of a core)", targets.link_python(folder))
+    compare_stacks(whystall, "stacks, python3 (share of a core)", PYTHON)
 
 
 def bench_scale(whystall: Path, folder: Path) -> None:
@@ -143,8 +157,9 @@ def bench_scale(whystall: Path, folder: Path) -> None:
               f" {more_memory / memory:4.1f}x", flush=True)
 
 
-BENCHMARKS = {"python": bench_python, "jvm": bench_jvm, "file": bench_file,
-              "slowdown": bench_slowdown, "stacks": bench_stacks, "scale": bench_scale}
+BENCHMARKS = {"python": bench_python, "jvm": bench_jvm, "report": bench_report,
+              "annotate": bench_annotate, "slowdown": bench_slowdown, "stacks": bench_stacks,
+              "scale": bench_scale}
 
 
 def main() -> None:

@@ -85,6 +85,16 @@ def record_with_perf(path: Path, pid: int, samples: int) -> Path:
     return path
 
 
+def link_python(folder: Path) -> Path:
+    """A python that perf top 6.1 can unwind: it finds call-frame rules only in mapped code."""
+    source, program = folder / "python.c", folder / "python"
+    source.write_text("int Py_BytesMain(int, char **);\n"
+                      "int main(int count, char **words) { return Py_BytesMain(count, words); }")
+    run_measured("gcc", source, "-o", program, "-static", "-Wl,-z,noseparate-code,--eh-frame-hdr",
+                 "-l:libpython3.11.a", "-lm", "-lz", "-lexpat")
+    return program
+
+
 def build_synthetic(folder: Path, symbols: int, statements: int, threads: int) -> Path:
     """A program with so many idle functions, a hot one so long, and so many threads in it."""
     stem = folder / f"synthetic-{symbols}-{statements}-{threads}"
