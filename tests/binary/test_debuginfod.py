@@ -1,4 +1,4 @@
-"""Downloads from a server on loopback that answers, is slow, or never answers."""
+"""Threaded: downloads from a server on loopback that answers, is slow, or never answers."""
 
 import threading
 import unittest

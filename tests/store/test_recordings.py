@@ -1,4 +1,4 @@
-"""Recordings as people make and read them, through the whole program."""
+"""Threaded: recordings as people make and read them, through the whole program."""
 
 import json
 import resource
