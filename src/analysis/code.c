@@ -153,9 +153,17 @@ const uint8_t *code_distances(const struct code *code, uint32_t index, struct ar
     VECTOR(uint32_t) queue = {0};
     VECTOR_PUSH(&queue, listing->block_of[index]);
     distances[listing->block_of[index]] = 0;
+    const struct block *widest = NULL;
     for (size_t next = 0; next < queue.count; next++) {
         const struct block *block = &listing->blocks[queue.items[next]];
         uint8_t distance = distances[queue.items[next]];
+        // Most cases of an interpreter follow the same hundreds of jumps.
+        if (widest && widest->predecessor_count == block->predecessor_count &&
+            memcmp(widest->predecessors, block->predecessors,
+                   block->predecessor_count * sizeof *block->predecessors) == 0)
+            continue;
+        if (block->predecessor_count > (widest ? widest->predecessor_count / 2 : 0))
+            widest = block;
         for (uint32_t i = 0; distance < FARTHEST_BLOCKS && i < block->predecessor_count; i++) {
             if (distances[block->predecessors[i]] != FAR_AWAY)
                 continue;

@@ -49,6 +49,25 @@ static bool focus_is_current(const struct analyst *analyst, struct function_fact
            focus->path.direction == analyst->selection.path.direction;
 }
 
+// A function that was just opened shows its study at once, and is brought up to date at the next
+// refresh, or right after if none is to come.
+static bool borrow_study(struct analyst *analyst)
+{
+    const struct selection *selection = &analyst->selection;
+    const struct annotation *studied =
+        studies_find(&analyst->studies, selection->focus.key, analyst->material->epoch);
+    if (!studied || selection->path.key ||
+        (analyst->focus && analyst->focus->function.id.key == selection->focus.key))
+        return false;
+    REPLACE_SHARED(analyst->focus, shared_retain(studied));
+    REPLACE_SHARED(analyst->focus_material, shared_retain(analyst->material));
+    if (analyst->material->settled) {
+        REPLACE_SHARED(analyst->focus_material, NULL);
+        worker_wake(&analyst->exchange->analyst);
+    }
+    return true;
+}
+
 static bool update_focus(struct analyst *analyst)
 {
     if (!analyst->selection.focus.key) {
@@ -60,7 +79,7 @@ static bool update_focus(struct analyst *analyst)
     struct function function = find_function(breakdown, analyst->selection.focus);
     struct function_facts facts = resolver_ask(analyst->resolver, &function, DEPTH_TYPES, true);
     bool stale = !focus_is_current(analyst, facts);
-    if (stale) {
+    if (stale && !borrow_study(analyst)) {
         struct debug_loans loans = {.resolver = analyst->resolver};
         REPLACE_SHARED(analyst->focus, annotation_create(breakdown, facts, analyst->selection.path,
                                                          debug_loans_finder(&loans)));

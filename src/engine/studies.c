@@ -52,6 +52,7 @@ static void restudy(struct studies *studies, struct study *study, const struct m
         REPLACE_SHARED(study->plan, fetch_plan_create(facts.listing, study->annotation->histogram));
     study->cost = system_thread_time() - started;
     study->time = system_now();
+    study->epoch = material->epoch;
 }
 
 static enum progress update_study(struct studies *studies, struct study *study,
@@ -60,7 +61,7 @@ static enum progress update_study(struct studies *studies, struct study *study,
 {
     struct function_facts facts = resolver_ask(studies->resolver, sampled->function, depth, false);
     enum progress progress = PROGRESS_NONE;
-    if (!study->annotation || studies->epoch != material->epoch ||
+    if (!study->annotation || study->epoch != material->epoch ||
         !facts_equal(study->annotation->facts, facts))
         progress = PROGRESS_NEWS;
     else if (is_stale(study, sampled->self.samples, share, material))
@@ -130,6 +131,15 @@ enum progress studies_update(struct studies *studies, const struct material *mat
     }
     studies->epoch = material->epoch;
     return progress;
+}
+
+const struct annotation *studies_find(const struct studies *studies, uint64_t function_key,
+                                      uint64_t epoch)
+{
+    for (size_t i = 0; i < studies->list.count; i++)
+        if (studies->list.items[i].key == function_key && studies->list.items[i].epoch == epoch)
+            return studies->list.items[i].annotation;
+    return NULL;
 }
 
 struct analysis *studies_publish(const struct studies *studies)

@@ -6,7 +6,7 @@
 #include "resolver.h"
 
 struct study {
-    uint64_t key, samples;
+    uint64_t key, samples, epoch;
     uint64_t time, cost; // When it was last made, and in how much CPU time
     const struct annotation *annotation;
     const struct fetch_plan *plan;
@@ -28,6 +28,9 @@ enum progress {
 
 enum progress studies_update(struct studies *studies, const struct material *material,
                              bool (*may_continue)(void *context), void *context);
+// Lent, or NULL.
+const struct annotation *studies_find(const struct studies *studies, uint64_t function_key,
+                                      uint64_t epoch);
 // A new shared value.
 struct analysis *studies_publish(const struct studies *studies);
 void studies_deinit(struct studies *studies);

@@ -44,6 +44,7 @@ class Console:
         self.screen = pyte.Screen(COLUMNS, ROWS)
         self.stream = pyte.ByteStream(self.screen)
         self.peak_bytes = 0
+        self.backlog: list[tuple[float, bytes]] = []
         self.since = time.monotonic()
         self.pid, self.terminal = pty.fork()
         if self.pid == 0:
@@ -64,11 +65,21 @@ class Console:
         return "\n".join(self.screen.display)
 
     def press(self, keys: str) -> None:
+        while self.backlog:
+            self.read(0)
         self.since = time.monotonic()
         os.write(self.terminal, keys.encode())
+        # Emulating one painting takes long enough to make the next look late, so it waits.
+        while (left := self.since + 0.2 - time.monotonic()) > 0:
+            if select.select([self.terminal], [], [], left)[0]:
+                self.backlog.append((time.monotonic(), os.read(self.terminal, 1 << 16)))
 
     def read(self, patience: float) -> float | None:
         """Take in what has been painted, and give the time at which it came."""
+        if self.backlog:
+            arrived, painting = self.backlog.pop(0)
+            self.stream.feed(painting)
+            return arrived
         ready = select.select([self.terminal], [], [], patience)[0]
         arrived = time.monotonic()
         if ready:
@@ -86,7 +97,7 @@ class Console:
                 if time.monotonic() > self.since + 120:
                     raise TimeoutError(f"{pattern} did not appear in:\n{self.text()}")
             arrived = painted
-            while select.select([self.terminal], [], [], 0)[0]:
+            while not self.backlog and select.select([self.terminal], [], [], 0)[0]:
                 self.read(0)
         return arrived - self.since
 

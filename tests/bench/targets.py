@@ -1,7 +1,6 @@
 """The programs that the benchmark profiles."""
 
 import contextlib
-import os
 import subprocess
 import time
 from collections.abc import Iterator
@@ -69,14 +68,12 @@ def running(*command: object) -> Iterator["subprocess.Popen[str]"]:
 
 def run_measured(*command: object) -> tuple[float, int]:
     """Seconds and peak bytes of a command whose output is of no interest."""
+    # A child of this process would start with this process's peak.
     started = time.monotonic()
-    process = subprocess.Popen([str(word) for word in command], stdin=subprocess.DEVNULL,
-                               stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    process.returncode = os.waitstatus_to_exitcode(status)
-    if process.returncode:
-        raise subprocess.CalledProcessError(process.returncode, process.args)
-    return time.monotonic() - started, usage.ru_maxrss * 1024
+    result = subprocess.run(["/usr/bin/time", "-f", "\n%M", *map(str, command)], check=True,
+                            stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL,
+                            stderr=subprocess.PIPE)
+    return time.monotonic() - started, int(result.stderr.split()[-1]) * 1024
 
 
 def record_with_perf(path: Path, pid: int, samples: int) -> Path:
