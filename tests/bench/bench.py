@@ -83,9 +83,9 @@ def compare_on_file(name: str, ours: list[object], verb: str, goal: float, folde
 
 
 def bench_report(whystall: Path, folder: Path) -> None:
-    for name, flags in (("report on 200,000 samples (s)", []),
-                        ("the same, counts only (s)", ["--format", "folded"])):
-        compare_on_file(name, [whystall, "report", *flags], "report", 0.33, folder)
+    for name, form in (("report on 200,000 samples (s)", "text"),
+                       ("the same, counts only (s)", "folded")):
+        compare_on_file(name, [whystall, "report", "--format", form], "report", 0.33, folder)
 
 
 def bench_annotate(whystall: Path, folder: Path) -> None:
