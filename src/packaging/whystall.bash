@@ -23,7 +23,9 @@ _whystall() {
             command=("${COMP_WORDS[i]}")
     done
 
-    case ${COMP_WORDS[COMP_CWORD - 1]} in
+    local option=${COMP_WORDS[COMP_CWORD - 1]}
+    [[ $option == = ]] && option=${COMP_WORDS[COMP_CWORD - 2]}
+    case $option in
     -e | --event)
         _whystall_offer -W "cycles instructions l1_miss l2_miss llc_miss dtlb_miss branch_miss
             cpu-clock page-faults"

@@ -48,6 +48,7 @@ class Install(Case):
 
         self.assertIn("doctor", complete("doc"))
         self.assertEqual(complete("diff", "--f"), ["--format", "--fail-above"])
+        self.assertEqual(complete("report", "--format", "=", "j"), ["json"])
         self.assertEqual(complete("report", "-e", "l1"), ["l1_miss"])
 
     def test_fish_completes(self):
