@@ -3,6 +3,7 @@
 import os
 import shutil
 import signal
+import subprocess
 import unittest
 from pathlib import Path
 
@@ -115,6 +116,9 @@ class Runtimes(JitCase):
         report = self.settled(self.node("--perf-prof", "--no-turbo-inlining"), "chase")
         self.assert_flags_the_load(report)
         hottest = max(report["functions"][0]["instructions"], key=lambda each: each["samples"])
+        version = subprocess.check_output(["node", "-p", "parseInt(process.versions.node)"])
+        if int(version) < 20 and hottest["file"] is None:
+            self.skipTest("this node's jitdump does not name the script")
         self.assertEqual(hottest["file"], str(PROGRAMS / "chase.js"))
         self.assertIn(hottest["line"], (2, 3))
 

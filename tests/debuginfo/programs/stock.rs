@@ -12,7 +12,7 @@ pub struct Item {
 impl Item {
     #[inline(always)]
     fn load(&self) -> u64 {
-        self.weight ^ 0x55
+        (self.weight >> 3) ^ 0x55
     }
 }
 
