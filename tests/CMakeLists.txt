@@ -46,6 +46,9 @@ foreach(test IN LISTS tests)
         "WHYSTALL=$<TARGET_FILE:whystall>;PYTHONPATH=${CMAKE_CURRENT_SOURCE_DIR};DEBUGINFOD_URLS=")
 endforeach()
 
+# It samples with `ulimit -l 0`, and all of a user's profilers share one allowance of locked memory.
+set_tests_properties(capture_targets PROPERTIES RUN_SERIAL ON)
+
 # tests/AREA/tools/NAME.c is a program that the Python tests run, built beside the unit tests.
 file(GLOB tools CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */tools/*.c)
 foreach(tool IN LISTS tools)
