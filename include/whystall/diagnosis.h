@@ -36,6 +36,12 @@ const char *confidence_name(enum confidence confidence);
 const char *pattern_name(enum pattern pattern);
 const char *level_name(enum memory_level level);
 
+static inline bool verdict_is_about_memory(enum verdict verdict)
+{
+    return verdict == VERDICT_LOAD_MISS || verdict == VERDICT_LOAD_CHAIN ||
+           verdict == VERDICT_LOAD || verdict == VERDICT_STORE_MISS || verdict == VERDICT_ATOMIC;
+}
+
 // One copy of a source operation, as unrolling and inlining leave several.
 struct finding_site {
     uint32_t culprit;

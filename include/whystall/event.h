@@ -49,6 +49,12 @@ struct count {
     uint64_t weight; // The sum of the samples' periods
 };
 
+static inline void count_add(struct count *sum, struct count part)
+{
+    sum->samples += part.samples;
+    sum->weight += part.weight;
+}
+
 // An event that is counted, not sampled.
 struct counter {
     char name[48];

@@ -49,12 +49,6 @@ bool inquiry_replay(struct inquiry *inquiry, const struct share *share,
 const struct line_row *inquiry_row(const struct inquiry *inquiry, uint32_t index);
 struct access_name inquiry_name(const struct inquiry *inquiry, uint32_t index);
 
-static inline void count_add(struct count *sum, struct count part)
-{
-    sum->samples += part.samples;
-    sum->weight += part.weight;
-}
-
 static inline double ratio(uint64_t part, uint64_t whole)
 {
     return whole ? (double)part / (double)whole : 0;

@@ -60,11 +60,10 @@ static bool borrow_study(struct analyst *analyst)
         (analyst->focus && analyst->focus->function.id.key == selection->focus.key))
         return false;
     REPLACE_SHARED(analyst->focus, shared_retain(studied));
-    REPLACE_SHARED(analyst->focus_material, shared_retain(analyst->material));
-    if (analyst->material->settled) {
-        REPLACE_SHARED(analyst->focus_material, NULL);
+    bool settled = analyst->material->settled;
+    REPLACE_SHARED(analyst->focus_material, settled ? NULL : shared_retain(analyst->material));
+    if (settled)
         worker_wake(&analyst->exchange->analyst);
-    }
     return true;
 }
 

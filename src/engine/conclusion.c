@@ -138,13 +138,6 @@ static void ask_for_scope(struct conclusion *conclusion, const struct report_sco
     }
 }
 
-static bool is_about_memory(const struct finding *finding)
-{
-    return finding->verdict == VERDICT_LOAD_MISS || finding->verdict == VERDICT_LOAD_CHAIN ||
-           finding->verdict == VERDICT_LOAD || finding->verdict == VERDICT_STORE_MISS ||
-           finding->verdict == VERDICT_ATOMIC;
-}
-
 // A verdict needs only code. Debug information is read where its lines or names will be shown.
 static void ask_for_shown(struct conclusion *conclusion)
 {
@@ -153,11 +146,12 @@ static void ask_for_shown(struct conclusion *conclusion)
         const struct ranked_finding *ranked = &summary->findings[i];
         if (i == 0 || ranked->percent >= BRIEF_FINDING_PERCENT)
             ask(task_of(conclusion, &ranked->annotation->function),
-                is_about_memory(ranked->finding) ? DEPTH_TYPES : DEPTH_SOURCE);
+                verdict_is_about_memory(ranked->finding->verdict) ? DEPTH_TYPES : DEPTH_SOURCE);
     }
     for (size_t i = 0; i < MIN(summary->function_count, BRIEF_FUNCTIONS); i++) {
         const struct annotation *annotation = summary->functions[i].annotation;
-        if (annotation && annotation->finding_count && is_about_memory(annotation->findings))
+        if (annotation && annotation->finding_count &&
+            verdict_is_about_memory(annotation->findings->verdict))
             ask(task_of(conclusion, &annotation->function), DEPTH_TYPES);
     }
 }

@@ -29,9 +29,3 @@ void tally_add(struct tally *tally, const struct tally *other);
 // Joins the buckets in pairs.
 void tally_coarsen(struct tally *tally);
 struct cell tally_cell(const struct tally *tally, const struct timeline *timeline, uint64_t now);
-
-static inline void count_add(struct count *count, struct count more)
-{
-    count->samples += more.samples;
-    count->weight += more.weight;
-}

@@ -53,12 +53,6 @@ static inline const struct location *frame_location(const struct snapshot *snaps
     return &snapshot->locations[snapshot->frames[frame].location];
 }
 
-static inline void count_add(struct count *sum, struct count part)
-{
-    sum->samples += part.samples;
-    sum->weight += part.weight;
-}
-
 static inline struct count count_less(struct count count, struct count part)
 {
     return (struct count){count.samples - MIN(count.samples, part.samples),

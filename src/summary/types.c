@@ -163,18 +163,12 @@ static struct member_row *member_of(const struct type_row *type, const struct ac
     return found;
 }
 
-static bool stalls_on_memory(enum verdict verdict)
-{
-    return verdict == VERDICT_LOAD_MISS || verdict == VERDICT_LOAD_CHAIN ||
-           verdict == VERDICT_LOAD || verdict == VERDICT_STORE_MISS || verdict == VERDICT_ATOMIC;
-}
-
 static void add_finding(struct types *types, const struct ranked_finding *ranked,
                         struct count whole)
 {
     const struct finding *finding = ranked->finding;
     struct function_facts facts = ranked->annotation->facts;
-    if (!stalls_on_memory(finding->verdict) || !facts.names || !facts.debug)
+    if (!verdict_is_about_memory(finding->verdict) || !facts.names || !facts.debug)
         return;
     struct remainder remainder = {0};
     for (size_t i = 0; i < finding->site_count; i++) {
