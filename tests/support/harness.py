@@ -55,7 +55,20 @@ class Terminal:
         return subprocess.run(command, env=self.environment, check=check, capture_output=True,
                               encoding="utf-8", errors="replace").stdout
 
+    def at_prompt(self):
+        """Whether the shell has the terminal, with the cursor on a line that ends in its prompt."""
+        pid, row = self.tmux("display", "-p", "#{pane_pid} #{cursor_y}").split()
+        foreground = Path("/proc", pid, "stat").read_text().rpartition(")")[2].split()[5]
+        try:
+            command = Path("/proc", foreground, "cmdline").read_bytes()
+        except (FileNotFoundError, ProcessLookupError):
+            return False
+        line = self.tmux("capture-pane", "-p", "-S", row, "-E", row)
+        return command.startswith(b"bash\0--norc\0") and line.rstrip().endswith(("$", "#"))
+
     def run(self, *command):
+        # whystall discards unread input when it gives the terminal back.
+        wait_for(self.at_prompt, self.screen)
         self.type(shlex.join(words(command)))
         self.press("Enter")
 
