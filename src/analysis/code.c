@@ -27,56 +27,6 @@ static void extend(struct extent *extent, struct extent part)
     extent->instructions += part.instructions;
 }
 
-struct code code_survey(const struct listing *listing, const struct instruction_samples *histogram,
-                        struct arena *arena)
-{
-    uint64_t *block_samples = ARENA_NEW(arena, uint64_t, listing->block_count);
-    struct extent *loops = ARENA_NEW(arena, struct extent, listing->loop_count);
-    struct code code = {
-        .listing = listing,
-        .convention = isa_calling_convention(listing->code->architecture),
-        .block_samples = block_samples,
-        .loops = loops,
-    };
-    code.has_frame_pointer = sets_frame_pointer(&code);
-    for (size_t i = 0; i < listing->block_count; i++) {
-        const struct block *block = &listing->blocks[i];
-        struct extent part = {.instructions = block->count};
-        for (uint32_t j = block->first; j <= block_last(block); j++) {
-            block_samples[i] += histogram[j].landed.samples;
-            part.weight += histogram[j].landed.weight;
-        }
-        if (!block_samples[i])
-            continue;
-        extend(&code.whole, part);
-        for (uint32_t loop = block->loop; loop != NO_INDEX; loop = listing->loops[loop].parent)
-            extend(&loops[loop], part);
-    }
-    return code;
-}
-
-register_set code_writes(const struct code *code, const struct instruction *instruction)
-{
-    if (instruction->cost == COST_UNDECODED)
-        return ~(register_set)0;
-    return instruction->writes |
-           (instruction_is_call(instruction) ? code->convention->clobbered : 0);
-}
-
-bool code_is_slot(const struct code *code, const struct instruction *instruction)
-{
-    const struct memory_operand *memory = &instruction->memory;
-    return accesses_memory(instruction) && memory->index == REGISTER_NONE &&
-           (memory->base == code->convention->stack_pointer ||
-            (code->has_frame_pointer && memory->base == code->convention->frame_pointer));
-}
-
-bool code_is_wandering(const struct code *code, const struct instruction *instruction)
-{
-    return accesses_memory(instruction) && address_registers(instruction) &&
-           !code_is_slot(code, instruction);
-}
-
 bool code_loop_holds(const struct code *code, uint32_t loop, uint32_t index)
 {
     return loop == NO_INDEX ||
@@ -126,11 +76,8 @@ static void insert_by_odds(struct predecessors *list, uint32_t index, double odd
     list->odds[at] = odds;
 }
 
-struct predecessors code_predecessors(const struct code *code, uint32_t index)
+static struct predecessors rank_ways_in(const struct code *code, const struct block *block)
 {
-    const struct block *block = code_block(code, index);
-    if (index != block->first)
-        return (struct predecessors){.items = {index - 1}, .odds = {1}, .count = 1};
     struct predecessors list = {0};
     for (uint32_t i = 0; i < MIN(block->predecessor_count, CONSIDERED_PREDECESSORS); i++) {
         uint32_t before = block->predecessors[i];
@@ -143,6 +90,60 @@ struct predecessors code_predecessors(const struct code *code, uint32_t index)
         insert_by_odds(&list, last, odds);
     }
     return list;
+}
+
+struct predecessors code_predecessors(const struct code *code, uint32_t index)
+{
+    const struct block *block = code_block(code, index);
+    if (index != block->first)
+        return (struct predecessors){.items = {index - 1}, .odds = {1}, .count = 1};
+    const struct predecessors *ranked = code->ways_in[code->listing->block_of[index]];
+    return ranked ? *ranked : rank_ways_in(code, block);
+}
+
+// Replays pass through these blocks again and again.
+static const struct predecessors *const *rank_sampled_ways_in(const struct code *code,
+                                                              struct arena *arena)
+{
+    const struct listing *listing = code->listing;
+    const struct predecessors **ways_in =
+        ARENA_NEW(arena, const struct predecessors *, listing->block_count);
+    for (size_t i = 0; i < listing->block_count; i++) {
+        if (!code->block_samples[i] || listing->blocks[i].predecessor_count < 2)
+            continue;
+        struct predecessors ranked = rank_ways_in(code, &listing->blocks[i]);
+        ways_in[i] = arena_copy(arena, &ranked, 1, sizeof ranked);
+    }
+    return ways_in;
+}
+
+struct code code_survey(const struct listing *listing, const struct instruction_samples *histogram,
+                        struct arena *arena)
+{
+    uint64_t *block_samples = ARENA_NEW(arena, uint64_t, listing->block_count);
+    struct extent *loops = ARENA_NEW(arena, struct extent, listing->loop_count);
+    struct code code = {
+        .listing = listing,
+        .convention = isa_calling_convention(listing->code->architecture),
+        .block_samples = block_samples,
+        .loops = loops,
+    };
+    code.has_frame_pointer = sets_frame_pointer(&code);
+    for (size_t i = 0; i < listing->block_count; i++) {
+        const struct block *block = &listing->blocks[i];
+        struct extent part = {.instructions = block->count};
+        for (uint32_t j = block->first; j <= block_last(block); j++) {
+            block_samples[i] += histogram[j].landed.samples;
+            part.weight += histogram[j].landed.weight;
+        }
+        if (!block_samples[i])
+            continue;
+        extend(&code.whole, part);
+        for (uint32_t loop = block->loop; loop != NO_INDEX; loop = listing->loops[loop].parent)
+            extend(&loops[loop], part);
+    }
+    code.ways_in = rank_sampled_ways_in(&code, arena);
+    return code;
 }
 
 const uint8_t *code_distances(const struct code *code, uint32_t index, struct arena *arena)

@@ -15,6 +15,7 @@ struct code {
     const uint64_t *block_samples;
     const struct extent *loops; // Each with the loops inside it
     struct extent whole;
+    const struct predecessors *const *ways_in; // By block, for sampled ones with several
 };
 
 struct code code_survey(const struct listing *listing, const struct instruction_samples *histogram,
@@ -58,11 +59,31 @@ static inline register_set address_registers(const struct instruction *instructi
 }
 
 // With what a callee may write.
-register_set code_writes(const struct code *code, const struct instruction *instruction);
+static inline register_set code_writes(const struct code *code,
+                                       const struct instruction *instruction)
+{
+    if (instruction->cost == COST_UNDECODED)
+        return ~(register_set)0;
+    return instruction->writes |
+           (instruction_is_call(instruction) ? code->convention->clobbered : 0);
+}
+
 // An access to a fixed place in the function's own frame: a local, a spill or a saved register.
-bool code_is_slot(const struct code *code, const struct instruction *instruction);
+static inline bool code_is_slot(const struct code *code, const struct instruction *instruction)
+{
+    const struct memory_operand *memory = &instruction->memory;
+    return accesses_memory(instruction) && memory->index == REGISTER_NONE &&
+           (memory->base == code->convention->stack_pointer ||
+            (code->has_frame_pointer && memory->base == code->convention->frame_pointer));
+}
+
 // An access whose address is data, and so may be anywhere.
-bool code_is_wandering(const struct code *code, const struct instruction *instruction);
+static inline bool code_is_wandering(const struct code *code, const struct instruction *instruction)
+{
+    return accesses_memory(instruction) && address_registers(instruction) &&
+           !code_is_slot(code, instruction);
+}
+
 // `loop` may be NO_INDEX, which stands for the whole function.
 bool code_loop_holds(const struct code *code, uint32_t loop, uint32_t index);
 // The innermost loop around an instruction, or else the function.
@@ -83,6 +104,16 @@ struct predecessors {
 
 // The likeliest instructions to have run just before this one.
 struct predecessors code_predecessors(const struct code *code, uint32_t index);
+
+// The instruction that must have run just before this one, or NO_INDEX.
+static inline uint32_t code_only_predecessor(const struct code *code, uint32_t index)
+{
+    const struct block *block = code_block(code, index);
+    if (index != block->first)
+        return index - 1;
+    return block->predecessor_count == 1 ? block_last(&code->listing->blocks[*block->predecessors])
+                                         : NO_INDEX;
+}
 
 enum { FAR_AWAY = UINT8_MAX };
 

@@ -69,7 +69,7 @@ static bool line_is_warm(struct inquiry *inquiry, int sampled)
     for (int position = sampled - 1; position >= MAX(replay->first, sampled - WARM_REACH);
          position--) {
         const struct instruction *earlier = replay_at(replay, position);
-        changed |= code_writes(replay->code, earlier);
+        changed |= replay_writes(replay, position);
         if (replay_index(replay, position) == index)
             break;
         // The load that fetched the line would have samples to show for it.
@@ -116,11 +116,11 @@ static void count_steps(struct cycle *cycle, const struct poll *poll)
         for (size_t i = 0; i < poll->count && !cycle->steps[number]; i++) {
             int64_t step = poll->turns[i].steps[number];
             size_t alike = 0, idle = 0;
-            for (size_t j = 0; j < poll->count; j++) {
+            for (size_t j = 0; step && j < poll->count; j++) {
                 alike += poll->turns[j].steps[number] == step;
                 idle += !poll->turns[j].steps[number];
             }
-            if (step && alike >= BLIND_VOTES && alike * 4 >= poll->asked * 3) {
+            if (alike >= BLIND_VOTES && alike * 4 >= poll->asked * 3) {
                 cycle->steps[number] = step;
                 cycle->turns_per_step[number] = ratio(alike + idle, alike);
             }

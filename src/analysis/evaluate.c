@@ -86,13 +86,17 @@ static struct value written_by(struct replay *replay, int position, uint8_t numb
 
 struct value replay_register(struct replay *replay, int position, uint8_t number, unsigned size)
 {
+    for (; position > 0; position--) {
+        if (replay_writes(replay, position - 1) & REGISTER_BIT(number))
+            return written_by(replay, position - 1, number);
+    }
     for (;; position--) {
         uint64_t bits = 0;
-        if (position <= 0 && state_read(&replay->before[-position], number, size, &bits))
+        if (state_read(&replay->before[-position], number, size, &bits))
             return known(bits);
-        if ((replay->seed && position <= 0) || !reaches_back_to(replay, position - 1))
+        if (replay->seed || !reaches_back_to(replay, position - 1))
             return invented(replay, number);
-        if (code_writes(replay->code, replay_at(replay, position - 1)) & REGISTER_BIT(number))
+        if (replay_writes(replay, position - 1) & REGISTER_BIT(number))
             return written_by(replay, position - 1, number);
     }
 }
@@ -109,7 +113,7 @@ static struct value first_lane(struct replay *replay, int position)
     register_set sought = REGISTER_BIT(gather->memory.index);
     while (reaches_back_to(replay, --position)) {
         const struct instruction *source = replay_at(replay, position);
-        if (!(code_writes(replay->code, source) & sought))
+        if (!(replay_writes(replay, position) & sought))
             continue;
         sought = source->reads & vectors;
         if (source->memory.loads && !sought) {
@@ -351,8 +355,7 @@ enum outcome replay_condition(struct replay *replay, int position)
             return condition_in_rflags(condition, replay->before[-position].rflags);
         if (!reaches_back_to(replay, position - 1))
             return OUTCOME_UNKNOWN;
-        register_set written = code_writes(replay->code, replay_at(replay, position - 1));
-        if (written & REGISTER_BIT(REGISTER_FLAGS))
+        if (replay_writes(replay, position - 1) & REGISTER_BIT(REGISTER_FLAGS))
             return outcome_after(replay, position - 1, condition);
     }
 }

@@ -5,7 +5,8 @@ enum { CHECKED_STEPS = 8 };
 
 static void place(struct replay *replay, int position, uint32_t index)
 {
-    replay->steps[position + REPLAY_PAST] = (struct replay_step){.index = index};
+    replay->steps[position + REPLAY_PAST] = (struct replay_step){
+        .index = index, .writes = code_writes(replay->code, code_at(replay->code, index))};
 }
 
 void replay_start(struct replay *replay, const struct code *code, const struct registers *registers,
@@ -47,12 +48,12 @@ void replay_watch(struct replay *replay, int position, uint64_t address)
 static bool way_allows(const struct code *code, uint32_t index, struct state state)
 {
     for (int i = 0; i < CHECKED_STEPS; i++) {
-        struct predecessors ways = code_predecessors(code, index);
-        if (ways.count != 1)
+        uint32_t earlier = code_only_predecessor(code, index);
+        if (earlier == NO_INDEX)
             break;
-        if (!rewind_instruction(code, ways.items[0], index, &state))
+        if (!rewind_instruction(code, earlier, index, &state))
             return false;
-        index = ways.items[0];
+        index = earlier;
     }
     return true;
 }
@@ -89,19 +90,26 @@ static bool has_come_round(const struct replay *replay)
     return false;
 }
 
-bool replay_extend_past(struct replay *replay)
+static bool step_back_by_likeliest_way(struct replay *replay)
 {
-    if (replay->past_ended || replay->first == replay->end)
-        return false;
-    struct predecessors ways = {0};
-    if (!has_come_round(replay))
-        ways = code_predecessors(replay->code, replay_index(replay, replay->first));
+    uint32_t index = replay_index(replay, replay->first);
+    uint32_t earlier = code_only_predecessor(replay->code, index);
+    if (earlier != NO_INDEX)
+        return replay_step_back(replay, earlier);
+    struct predecessors ways = code_predecessors(replay->code, index);
     for (size_t i = 0; i < ways.count; i++) {
         if (replay_step_back(replay, ways.items[i]))
             return true;
     }
-    replay->past_ended = true;
     return false;
+}
+
+bool replay_extend_past(struct replay *replay)
+{
+    if (replay->past_ended || replay->first == replay->end)
+        return false;
+    replay->past_ended = has_come_round(replay) || !step_back_by_likeliest_way(replay);
+    return !replay->past_ended;
 }
 
 int replay_seek_back(struct replay *replay, uint32_t index)

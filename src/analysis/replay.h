@@ -29,6 +29,7 @@ struct replay_memo {
 
 struct replay_step {
     uint32_t index;
+    register_set writes;
     struct replay_memo address, result;
 };
 
@@ -64,6 +65,11 @@ static inline uint32_t replay_index(const struct replay *replay, int position)
 static inline const struct instruction *replay_at(const struct replay *replay, int position)
 {
     return code_at(replay->code, replay_index(replay, position));
+}
+
+static inline register_set replay_writes(const struct replay *replay, int position)
+{
+    return replay->steps[position + REPLAY_PAST].writes;
 }
 
 // Adds one instruction to the past. False, with nothing added, if the registers rule it out.

@@ -13,15 +13,6 @@ struct state state_of(const struct registers *registers, enum architecture archi
     return state;
 }
 
-bool state_read(const struct state *state, uint8_t number, unsigned size, uint64_t *bits)
-{
-    if (number >= REGISTER_SLOTS || !(state->known >> number & 1) ||
-        (size > 4 && state->narrow >> number & 1))
-        return false;
-    *bits = state->values[number];
-    return true;
-}
-
 static void learn(struct state *state, uint8_t number, unsigned size, uint64_t bits)
 {
     if (number >= REGISTER_SLOTS || size < 4 || state->known >> number & 1)

@@ -16,7 +16,16 @@ struct state {
 };
 
 struct state state_of(const struct registers *registers, enum architecture architecture);
-bool state_read(const struct state *state, uint8_t number, unsigned size, uint64_t *bits);
+
+static inline bool state_read(const struct state *state, uint8_t number, unsigned size,
+                              uint64_t *bits)
+{
+    if (number >= REGISTER_SLOTS || !(state->known >> number & 1) ||
+        (size > 4 && state->narrow >> number & 1))
+        return false;
+    *bits = state->values[number];
+    return true;
+}
 
 // Turns the state after instruction `index` into the state before it, given that `next` followed.
 // False if the registers show that this is not what ran.
