@@ -6,7 +6,9 @@
 #include "resolver.h"
 
 struct study {
-    uint64_t key, samples, epoch;
+    uint64_t key, epoch;
+    struct count self; // The function's, when it was last made
+    uint64_t whole; // All functions' weight then
     uint64_t time, cost; // When it was last made, and in how much CPU time
     const struct annotation *annotation;
     const struct fetch_plan *plan;
@@ -15,7 +17,7 @@ struct study {
 struct studies {
     struct resolver *resolver;
     bool plans_fetches, covers_all;
-    uint64_t epoch;
+    uint64_t epoch, epoch_time, next_round;
     VECTOR(struct study) list; // Hottest first
 };
 

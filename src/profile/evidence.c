@@ -3,9 +3,9 @@
 #include "whystall/shared.h"
 #include "whystall/system.h"
 
-// A live sample that is kept is also replayed, and the target's memory read for it. Bursts that are
-// kept only for being the latest come no faster than one thread gives them at the default rate.
-#define LEAST_BURST_SPACING (25 * NANOSECONDS_PER_MILLISECOND)
+// A live sample that is kept is also replayed, and the target's memory read for it. So bursts that
+// are kept only for being the latest come just often enough to cover the recent seconds.
+#define LEAST_BURST_SPACING (80 * NANOSECONDS_PER_MILLISECOND)
 
 enum {
     BURST_SAMPLES = 64,
