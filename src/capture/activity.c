@@ -35,18 +35,19 @@ void activity_add_root(struct activity *activity, int32_t pid, int32_t tid)
     activity->last_active = system_now();
 }
 
-bool activity_wait(struct activity *activity, int wake, int timeout_ms)
+bool activity_wait(struct activity *activity, int wake, int other, int timeout_ms)
 {
-    struct pollfd polled[1 + MAX_POLLED] = {{.fd = wake, .events = POLLIN}};
+    struct pollfd polled[2 + MAX_POLLED] = {{wake, POLLIN, 0}, {other, POLLIN, 0}};
+    struct pollfd *roots = polled + 2;
     size_t count = MIN(activity->roots.count, MAX_POLLED);
     for (size_t i = 0; i < count; i++)
-        polled[1 + i] = (struct pollfd){activity->roots.items[i].descriptor, POLLIN, 0};
-    if (poll(polled, 1 + count, timeout_ms) <= 0)
+        roots[i] = (struct pollfd){activity->roots.items[i].descriptor, POLLIN, 0};
+    if (poll(polled, 2 + count, timeout_ms) <= 0)
         return false;
     for (size_t i = 0; i < count; i++)
-        if (polled[1 + i].revents)
+        if (roots[i].revents)
             close_root(&activity->roots.items[i]);
-    return true;
+    return polled[0].revents;
 }
 
 bool activity_has_ended(const struct activity *activity)

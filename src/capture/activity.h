@@ -25,8 +25,8 @@ struct activity {
 
 void activity_deinit(struct activity *activity);
 void activity_add_root(struct activity *activity, int32_t pid, int32_t tid);
-// Waits for `wake` to be readable, or for a root to exit. True if either happened.
-bool activity_wait(struct activity *activity, int wake, int timeout_ms);
+// Waits for either descriptor to be readable, or for a root to exit. True if `wake` is readable.
+bool activity_wait(struct activity *activity, int wake, int other, int timeout_ms);
 bool activity_has_ended(const struct activity *activity);
 // Reads /proc.
 void activity_survey(struct activity *activity, const struct roster *roster);

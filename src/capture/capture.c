@@ -20,7 +20,12 @@
 #define SETTLING_TIME NANOSECONDS_PER_MILLISECOND
 #define QUIET_AFTER NANOSECONDS_PER_SECOND
 // The rings are read on a timer, since a wake-up for each sample would cost the target more.
-enum { BUSY_WAIT_MILLISECONDS = 16, QUIET_WAIT_MILLISECONDS = 250, DEFAULT_FREQUENCY = 1999 };
+enum {
+    BUSY_WAIT_MILLISECONDS = 16, // The sooner a sample's words are fetched, the likelier they hold
+    UNWINDING_WAIT_MILLISECONDS = 40, // A copied stack has most of them
+    QUIET_WAIT_MILLISECONDS = 250,
+};
+enum { DEFAULT_FREQUENCY = 1999 };
 
 struct capture {
     struct planner planner;
@@ -262,19 +267,35 @@ static void deliver(struct capture *capture, uint64_t until, struct record_sink 
     capture->announced = true;
     if (!capture->end_time && activity_has_ended(&capture->activity))
         finish(capture);
-    sampler_take(capture->scope.sampler, capture->queue, &capture->losses);
-    record_queue_flush(capture->queue, capture->end_time ? UINT64_MAX : until,
-                       (struct record_sink){accept_record, capture});
+    if (capture->end_time)
+        until = RINGS_EMPTY;
+    uint64_t complete_until = 0;
+    while (complete_until < until) {
+        complete_until = sampler_take(capture->scope.sampler, capture->queue, &capture->losses);
+        record_queue_flush(capture->queue, MIN(complete_until, until),
+                           (struct record_sink){accept_record, capture});
+    }
+}
+
+static int longest_wait(const struct capture *capture)
+{
+    if (!capture->announced || (!capture->end_time && activity_has_ended(&capture->activity)))
+        return 0;
+    if (system_now() > capture->last_record_time + QUIET_AFTER)
+        return QUIET_WAIT_MILLISECONDS;
+    return has_large_samples(capture->streams.sampling.stacks) ? UNWINDING_WAIT_MILLISECONDS
+                                                               : BUSY_WAIT_MILLISECONDS;
 }
 
 void capture_read(struct capture *capture, int timeout_ms, struct record_sink sink)
 {
-    bool quiet = system_now() > capture->last_record_time + QUIET_AFTER;
-    int longest = quiet ? QUIET_WAIT_MILLISECONDS : BUSY_WAIT_MILLISECONDS;
-    if (!capture->announced || (!capture->end_time && activity_has_ended(&capture->activity)))
-        longest = 0;
+    int longest = longest_wait(capture);
+    int filling = sampler_take_over_watch(capture->scope.sampler);
+    bool woken =
+        activity_wait(&capture->activity, capture->wake, filling, MIN(timeout_ms, longest));
+    sampler_hand_back_watch(capture->scope.sampler);
     eventfd_t wakes;
-    if (activity_wait(&capture->activity, capture->wake, MIN(timeout_ms, longest)))
+    if (woken)
         eventfd_read(capture->wake, &wakes);
     deliver(capture, system_now() - SETTLING_TIME, sink);
 }

@@ -45,8 +45,10 @@ bool rings_init(struct rings *rings, size_t size, size_t least, struct error *er
             rings->items = memory_resize(rings->items, rings->count + 1, sizeof *rings->items);
             cause = add_ring(rings, cpu);
         }
-        if (!cause)
+        if (!cause) {
+            rings->joined = memory_resize(NULL, UINT16_MAX, 1);
             return true;
+        }
         rings_deinit(rings);
         if ((cause != EPERM && cause != ENOMEM) || size / 2 < MAX(least, page_size()))
             return refuse_rings(cause, error);
@@ -60,34 +62,56 @@ void rings_deinit(struct rings *rings)
         close(rings->items[i].descriptor);
     }
     free(rings->items);
+    free(rings->joined);
     *rings = (struct rings){0};
 }
 
-void rings_drain(struct rings *rings, void (*accept)(void *context, const void *bytes, size_t size),
-                 void *context)
+// Another CPU wrote the ring, so each line is a miss. A record's two ends are read first, and it is
+// likely as long as the last.
+static void prefetch_record(const struct rings *rings, const struct ring *ring, uint64_t start,
+                            size_t likely_size)
 {
-    uint8_t joined[UINT16_MAX];
-    for (const struct ring *ring = rings->items; ring < rings->items + rings->count; ring++) {
-        uint64_t head = __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE);
-        uint64_t tail = ring->control->data_tail;
-        if (head == tail)
-            continue;
-        while (tail != head) {
-            // Records are aligned, so a header never wraps.
-            size_t offset = tail & (rings->size - 1), before_end = rings->size - offset;
-            const uint8_t *bytes = ring->bytes + offset;
-            struct perf_event_header header;
-            memcpy(&header, bytes, sizeof header);
-            if (header.size < sizeof header || header.size > head - tail)
-                break;
-            if (header.size > before_end) {
-                memcpy(joined, bytes, before_end);
-                memcpy(joined + before_end, ring->bytes, header.size - before_end);
-                bytes = joined;
-            }
-            accept(context, bytes, header.size);
-            tail += header.size;
+    __builtin_prefetch(ring->bytes + (start & (rings->size - 1)));
+    __builtin_prefetch(ring->bytes + ((start + likely_size - 1) & (rings->size - 1)));
+}
+
+static uint64_t drain_ring(const struct rings *rings, const struct ring *ring, size_t portion,
+                           struct ring_reader reader)
+{
+    uint64_t head = __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE);
+    uint64_t start = ring->control->data_tail, tail = start, time = 0;
+    if (head == tail)
+        return RINGS_EMPTY;
+    while (tail != head && tail - start < portion) {
+        // Records are aligned, so a header never wraps.
+        size_t offset = tail & (rings->size - 1), before_end = rings->size - offset;
+        const uint8_t *bytes = ring->bytes + offset;
+        struct perf_event_header header;
+        memcpy(&header, bytes, sizeof header);
+        if (header.size < sizeof header || header.size > head - tail) {
+            tail = head;
+            break;
         }
-        __atomic_store_n(&ring->control->data_tail, head, __ATOMIC_RELEASE);
+        tail += header.size;
+        if (tail != head)
+            prefetch_record(rings, ring, tail, header.size);
+        if (header.size > before_end) {
+            memcpy(rings->joined, bytes, before_end);
+            memcpy(rings->joined + before_end, ring->bytes, header.size - before_end);
+            bytes = rings->joined;
+        }
+        time = reader.accept(reader.context, bytes, header.size);
     }
+    __atomic_store_n(&ring->control->data_tail, tail, __ATOMIC_RELEASE);
+    return tail == head ? RINGS_EMPTY : time;
+}
+
+uint64_t rings_drain(struct rings *rings, size_t portion, struct ring_reader reader)
+{
+    uint64_t complete_until = RINGS_EMPTY;
+    for (const struct ring *ring = rings->items; ring < rings->items + rings->count; ring++) {
+        uint64_t time = drain_ring(rings, ring, portion, reader);
+        complete_until = MIN(complete_until, time);
+    }
+    return complete_until;
 }

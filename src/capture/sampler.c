@@ -18,6 +18,7 @@ enum {
     LEAST_RING_BYTES = 32 << 10,
     LARGE_RING_BYTES = 8 << 20,
     ALL_LARGE_RINGS_BYTES = 64 << 20,
+    PORTION_BYTES = 48 << 10, // Copies of stacks are unwound while they are still in the cache
     BACKLOG_WITHOUT_STACKS = 32 << 20,
     BACKLOG_WITHOUT_SAMPLES = 48 << 20,
     KEPT_OUTPUT_BYTES = 64 << 10,
@@ -27,6 +28,7 @@ struct sampler {
     pthread_t thread;
     bool started;
     int poller, stop, output;
+    int filling;                 // Readable each time that a ring has grown by a quarter
     struct record_format common; // Enough to find a record's event
     struct arena formats;
 
@@ -38,7 +40,7 @@ struct sampler {
     struct text kept_output;
 };
 
-static void enqueue(void *context, const void *bytes, size_t size)
+static uint64_t enqueue(void *context, const void *bytes, size_t size)
 {
     struct sampler *sampler = context;
     struct perf_event_header header;
@@ -48,7 +50,7 @@ static void enqueue(void *context, const void *bytes, size_t size)
     const struct record_format *format = map_find_pointer(&sampler->event_formats, id);
     size_t backlog = record_queue_bytes(sampler->queue);
     if (!format)
-        return;
+        return 0;
     if (header.type != PERF_RECORD_SAMPLE || backlog < BACKLOG_WITHOUT_STACKS)
         record_queue_push(sampler->queue, format, bytes, size);
     else if (backlog < BACKLOG_WITHOUT_SAMPLES)
@@ -56,12 +58,19 @@ static void enqueue(void *context, const void *bytes, size_t size)
             record_queue_push_cut(sampler->queue, format, bytes, size, SPILL_STACK_BYTES);
     else
         sampler->losses.samples++;
+    return record_time(format, bytes, size);
+}
+
+// The caller holds the lock.
+static uint64_t drain(struct sampler *sampler, struct rings *rings, size_t portion)
+{
+    return rings_drain(rings, portion, (struct ring_reader){enqueue, sampler});
 }
 
 void sampler_drain(struct sampler *sampler)
 {
     pthread_mutex_lock(&sampler->lock);
-    rings_drain(&sampler->rings, enqueue, sampler);
+    drain(sampler, &sampler->rings, SIZE_MAX);
     pthread_mutex_unlock(&sampler->lock);
 }
 
@@ -94,21 +103,21 @@ static void *run(void *context)
         pthread_mutex_lock(&sampler->lock);
         if (event.data.fd == sampler->output)
             read_output(sampler);
-        rings_drain(&sampler->rings, enqueue, sampler);
+        drain(sampler, &sampler->rings, SIZE_MAX);
         pthread_mutex_unlock(&sampler->lock);
     }
 }
 
-static void watch(struct sampler *sampler, int descriptor)
+static void watch(int poller, int descriptor)
 {
     struct epoll_event event = {.events = EPOLLIN, .data.fd = descriptor};
-    epoll_ctl(sampler->poller, EPOLL_CTL_ADD, descriptor, &event);
+    epoll_ctl(poller, EPOLL_CTL_ADD, descriptor, &event);
 }
 
 static void watch_rings(struct sampler *sampler)
 {
     for (size_t i = 0; i < sampler->rings.count; i++)
-        watch(sampler, sampler->rings.items[i].descriptor);
+        watch(sampler->filling, sampler->rings.items[i].descriptor);
 }
 
 static size_t large_ring_size(void)
@@ -122,11 +131,13 @@ static size_t large_ring_size(void)
 static bool start_thread(struct sampler *sampler, struct error *error)
 {
     sampler->poller = epoll_create1(EPOLL_CLOEXEC);
+    sampler->filling = epoll_create1(EPOLL_CLOEXEC);
     sampler->stop = eventfd(0, EFD_CLOEXEC);
     int cause = errno;
-    if (sampler->poller >= 0 && sampler->stop >= 0) {
-        watch(sampler, sampler->stop);
-        watch(sampler, sampler->output);
+    if (sampler->poller >= 0 && sampler->filling >= 0 && sampler->stop >= 0) {
+        watch(sampler->poller, sampler->stop);
+        watch(sampler->poller, sampler->filling);
+        watch(sampler->poller, sampler->output);
         watch_rings(sampler);
         // Signals are the main thread's, but for a fault, which cannot be sent elsewhere.
         sigset_t blocked, before;
@@ -150,6 +161,7 @@ struct sampler *sampler_create(bool large_samples, int output, struct error *err
     struct sampler *sampler = memory_allocate(1, sizeof *sampler);
     struct perf_event_attr dummy = attributes_of_dummy();
     *sampler = (struct sampler){.poller = -1,
+                                .filling = -1,
                                 .stop = -1,
                                 .output = output,
                                 .common = attributes_format(&dummy, 0),
@@ -172,6 +184,8 @@ void sampler_destroy(struct sampler *sampler)
     }
     if (sampler->poller >= 0)
         close(sampler->poller);
+    if (sampler->filling >= 0)
+        close(sampler->filling);
     if (sampler->stop >= 0)
         close(sampler->stop);
     rings_deinit(&sampler->rings);
@@ -201,7 +215,7 @@ void sampler_enlarge(struct sampler *sampler, void (*redirect)(void *context), v
     watch_rings(sampler);
     redirect(context);
     pthread_mutex_lock(&sampler->lock);
-    rings_drain(&old, enqueue, sampler);
+    drain(sampler, &old, SIZE_MAX);
     pthread_mutex_unlock(&sampler->lock);
     rings_deinit(&old);
 }
@@ -222,15 +236,33 @@ void sampler_set_event(struct sampler *sampler, uint64_t id, const struct record
     pthread_mutex_unlock(&sampler->lock);
 }
 
-void sampler_take(struct sampler *sampler, struct record_queue *queue, struct losses *losses)
+static void set_watching(struct sampler *sampler, bool watching)
+{
+    struct epoll_event event = {.events = watching ? EPOLLIN : 0, .data.fd = sampler->filling};
+    epoll_ctl(sampler->poller, EPOLL_CTL_MOD, sampler->filling, &event);
+}
+
+int sampler_take_over_watch(struct sampler *sampler)
+{
+    set_watching(sampler, false);
+    return sampler->filling;
+}
+
+void sampler_hand_back_watch(struct sampler *sampler)
+{
+    set_watching(sampler, true);
+}
+
+uint64_t sampler_take(struct sampler *sampler, struct record_queue *queue, struct losses *losses)
 {
     pthread_mutex_lock(&sampler->lock);
-    rings_drain(&sampler->rings, enqueue, sampler);
+    uint64_t complete_until = drain(sampler, &sampler->rings, PORTION_BYTES);
     record_queue_take(queue, sampler->queue);
     losses->samples += sampler->losses.samples;
     losses->stacks += sampler->losses.stacks;
     sampler->losses = (struct losses){0};
     pthread_mutex_unlock(&sampler->lock);
+    return complete_until;
 }
 
 void sampler_output(struct sampler *sampler, struct text *output)

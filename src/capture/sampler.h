@@ -1,5 +1,6 @@
 // Moves records from the rings to a queue. Its reader does that as it goes; its thread steps in
-// when a ring is filling up, and keeps a launched command's output flowing.
+// when a ring is filling up while the reader is busy, and keeps a launched command's output
+// flowing.
 #pragma once
 
 #include "rings.h"
@@ -27,6 +28,11 @@ struct losses {
     uint64_t samples, stacks;
 };
 
-// Drains the rings, and moves all records to `queue`. Adds what was dropped since the last call.
-void sampler_take(struct sampler *sampler, struct record_queue *queue, struct losses *losses);
+// While the reader has nothing else to do, it watches the rings itself, so that only one thread
+// wakes. The descriptor is readable when a ring is filling up.
+int sampler_take_over_watch(struct sampler *sampler);
+void sampler_hand_back_watch(struct sampler *sampler);
+// Moves the oldest records to `queue`, and adds what was dropped since the last call. Returns a
+// time that none of the rest is older than, or RINGS_EMPTY.
+uint64_t sampler_take(struct sampler *sampler, struct record_queue *queue, struct losses *losses);
 void sampler_output(struct sampler *sampler, struct text *output);

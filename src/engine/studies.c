@@ -92,7 +92,8 @@ static void restudy(struct studies *studies, struct study *study, const struct m
 }
 
 static enum progress update_study(struct studies *studies, struct study *study,
-                                  const struct sampled_function *sampled, const struct pass *pass, enum depth depth)
+                                  const struct sampled_function *sampled, const struct pass *pass,
+                                  enum depth depth)
 {
     const struct material *material = pass->material;
     struct function_facts facts = resolver_ask(studies->resolver, sampled->function, depth, false);

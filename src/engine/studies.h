@@ -7,8 +7,8 @@
 
 struct study {
     uint64_t key, epoch;
-    struct count self; // The function's, when it was last made
-    uint64_t whole; // All functions' weight then
+    struct count self;   // The function's, when it was last made
+    uint64_t whole;      // All functions' weight then
     uint64_t time, cost; // When it was last made, and in how much CPU time
     const struct annotation *annotation;
     const struct fetch_plan *plan;
