@@ -101,8 +101,7 @@ class Debuginfod(SpinnerCase):
         wait_for(lambda: self.server.asked)
         terminal.expect("Downloading spinner")
         terminal.press("q")
-        terminal.wait_until(lambda screen: "Downloading" not in screen)
-        terminal.type("echo status $?\n")
+        terminal.run_line("echo status $?")
         terminal.expect("\nstatus 0")
 
     def test_nothing_is_asked_without_the_variable(self):

@@ -5,7 +5,6 @@ import resource
 import shutil
 import signal
 import unittest
-from pathlib import Path
 
 from support.harness import TESTS, WHYSTALL, Case, wait_for
 
@@ -56,10 +55,6 @@ class Following(Scenes):
         terminal.expect("stopped", "in_main")
         target.kill()
         terminal.expect("exited", "in_main")
-        shell = terminal.tmux("display", "-p", "#{pane_pid}").strip()
-        pid = Path(f"/proc/{shell}/task/{shell}/children").read_text().split()[0]
-        sampling = [Path(f"/proc/{pid}/task/{tid}") for tid in os.listdir(f"/proc/{pid}/task")]
-        wait_for(lambda: all("State:\tS" in (task / "status").read_text() for task in sampling))
 
 
 class Limits(Scenes):

@@ -66,11 +66,14 @@ class Terminal:
         line = self.tmux("capture-pane", "-p", "-S", row, "-E", row)
         return command.startswith(b"bash\0--norc\0") and line.rstrip().endswith(("$", "#"))
 
-    def run(self, *command):
+    def run_line(self, line):
         # whystall discards unread input when it gives the terminal back.
         wait_for(self.at_prompt, self.screen)
-        self.type(shlex.join(words(command)))
+        self.type(line)
         self.press("Enter")
+
+    def run(self, *command):
+        self.run_line(shlex.join(words(command)))
 
     def type(self, text):
         self.tmux("send-keys", "-l", "--", text)

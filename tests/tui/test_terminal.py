@@ -8,13 +8,15 @@ import unittest
 from live import LiveCase, cursor_row, process_fields
 from support.harness import wait_for
 
+LARGE_LOOP = r"[1-9]\d\.\d%.* spin_(first|second) "
+
 
 class Terminals(LiveCase):
     def watch(self, *arguments, **options):
-        """A view of a target that has run and now sleeps."""
+        """A view of a target that now sleeps, with its two loops in the first two rows."""
         target = self.start_phases()
         terminal = self.open(target.pid, *arguments, **options)
-        terminal.expect("spin_first", "spin_second")
+        terminal.wait_until(lambda screen: len(re.findall(LARGE_LOOP, screen)) == 2)
         self.advance(target)
         self.advance(target)
         return terminal
