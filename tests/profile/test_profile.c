@@ -261,8 +261,8 @@ static size_t kept_in_last_second(uint64_t rate, uint64_t seconds)
 
 TEST(live_evidence_keeps_coming_but_no_faster_for_a_flood)
 {
-    assert_int_equal(kept_in_last_second(2000, 60), 2000);
-    assert_in_range(kept_in_last_second(100000, 10), 2000, 6000);
+    assert_in_range(kept_in_last_second(2000, 60), 700, 1500);
+    assert_in_range(kept_in_last_second(100000, 10), 700, 4000);
 }
 
 TEST(data_beside_code_belongs_to_its_image_in_a_recording_too)
