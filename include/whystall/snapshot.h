@@ -78,6 +78,7 @@ struct kept_sample {
 struct evidence_block {
     const struct kept_sample *samples;
     size_t count;
+    bool of_one_process; // If known. It spares a look at each sample
 };
 
 struct region {

@@ -7,8 +7,9 @@
 #define FIRST_REFRESH (30 * NANOSECONDS_PER_MILLISECOND)
 #define USUAL_REFRESH (250 * NANOSECONDS_PER_MILLISECOND)
 #define SLOWEST_REFRESH NANOSECONDS_PER_SECOND
-// A large profile is refreshed in at most this fraction of the time.
-enum { REFRESH_DUTY = 150 };
+// A large profile is refreshed in at most this fraction of the time. Counts that only grow change
+// more slowly than those of the last seconds.
+enum { RECENT_DUTY = 150, CUMULATIVE_DUTY = 500 };
 
 static void end_sampling(struct aggregator *aggregator)
 {
@@ -182,11 +183,12 @@ static void schedule_refresh(struct aggregator *aggregator, uint64_t started)
     uint64_t samples = aggregator->source->intake.sample_count;
     bool busy = samples != aggregator->refreshed_samples;
     aggregator->refreshed_samples = samples;
+    uint64_t duty = aggregator->selection.recent ? RECENT_DUTY : CUMULATIVE_DUTY;
     uint64_t longest = SLOWEST_REFRESH;
     if (aggregator->downloading || (busy && aggregator->refresh_interval < USUAL_REFRESH))
         longest = USUAL_REFRESH;
     else if (busy && aggregator->options->interactive)
-        longest = MIN(MAX((now - started) * REFRESH_DUTY, USUAL_REFRESH), SLOWEST_REFRESH);
+        longest = MIN(MAX((now - started) * duty, USUAL_REFRESH), SLOWEST_REFRESH);
     aggregator->refresh_interval = MIN(aggregator->refresh_interval * 3 / 2, longest);
     // A paused target can still exit.
     bool may_change =

@@ -78,6 +78,9 @@ static const struct evidence_block *copy_open(const struct stream_evidence *stre
     struct evidence_block *block = SHARED_NEW(struct evidence_block);
     block->samples = VECTOR_COPY_TO_ARENA(&stream->open, shared_arena(block));
     block->count = stream->open.count;
+    block->of_one_process = true;
+    for (size_t i = 1; i < block->count; i++)
+        block->of_one_process &= block->samples[i].pid == block->samples->pid;
     return block;
 }
 

@@ -89,7 +89,7 @@ void regions_export(struct profile *profile, struct tables *tables, struct snaps
     VECTOR(int32_t) pids = {0};
     for (size_t i = 0; i < snapshot->evidence_count; i++) {
         const struct evidence_block *block = snapshot->evidence[i];
-        for (size_t j = 0; j < block->count; j++) {
+        for (size_t j = 0; j < (block->of_one_process ? 1 : block->count); j++) {
             bool added = false;
             if (!j || block->samples[j].pid != block->samples[j - 1].pid)
                 map_insert(&seen, (uint32_t)block->samples[j].pid, &added);

@@ -242,6 +242,8 @@ void terminal_paint(const struct canvas *canvas)
             if (!glyph->character)
                 continue;
             const struct paint *paint = paint_for(glyph);
+            if (glyph->character == ' ' && !glyph->mark && !paint->attributes && !paint->pair)
+                continue; // As erased
             wchar_t characters[] = {printable(glyph->character), (wchar_t)glyph->mark, 0};
             cchar_t cell;
             setcchar(&cell, characters, paint->attributes, paint->pair, NULL);

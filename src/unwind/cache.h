@@ -7,7 +7,7 @@
 #include "whystall/map.h"
 #include "whystall/unwind.h"
 
-enum { MAX_ROOT_DEPTH = 3, ROOT_COUNT = 256, SITE_BITS = 13 };
+enum { MAX_ROOT_DEPTH = 3, ROOT_COUNT = 256, SITE_BITS = 13, LEAF_BLOCK_BYTES = 128 };
 
 // The callers of the C library's function that starts a program or a thread. They are the same in
 // every stack of one process that gets as far as that function.

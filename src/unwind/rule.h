@@ -36,6 +36,7 @@ struct rule {
     enum rule_kind kind;
     enum role role;
     uint64_t function; // Its key, once the role has been asked for
+    uint64_t reach;    // It is known to hold for so many bytes past its address, too
     struct formula cfa;
     const struct saved_register *saved;
     uint8_t saved_count, return_register;

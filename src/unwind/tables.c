@@ -141,6 +141,10 @@ static struct rule look_up(const struct frame_tables *tables, Dwarf_CFI *table, 
     if (!table || dwarf_cfi_addrframe(table, address, &frame) != 0)
         return (struct rule){0};
     struct rule rule = rule_from_frame(frame, tables->architecture, arena);
+    // Only the end is of use: after DW_CFA_restore_state, libdw gives too early a start.
+    Dwarf_Addr end = 0;
+    if (rule.kind == RULE_CALL && dwarf_frame_info(frame, NULL, &end, NULL) >= 0 && end > address)
+        rule.reach = end - address - 1;
     free(frame);
     return rule;
 }

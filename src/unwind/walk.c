@@ -82,8 +82,11 @@ static bool locate_frame(const struct walk *walk, struct site *frame)
 static bool enter_frame(struct walk *walk, uint64_t address, bool is_return_address)
 {
     address -= is_return_address;
-    struct site *site = site_slot(walk->unwinder, walk->locator.layout, address);
-    if (!site->rule || site->address != address || site->layout != walk->locator.layout) {
+    // Callers are few, but a leaf can be at any instruction, so its neighbours share its site.
+    uint64_t last = is_return_address ? address : address | (LEAF_BLOCK_BYTES - 1);
+    struct site *site = site_slot(walk->unwinder, walk->locator.layout, last);
+    uint64_t distance = address - site->address;
+    if (!site->rule || distance > site->plain.reach || site->layout != walk->locator.layout) {
         struct site found = {.address = address, .layout = walk->locator.layout};
         if (!locate_frame(walk, &found))
             return false;
@@ -91,10 +94,14 @@ static bool enter_frame(struct walk *walk, uint64_t address, bool is_return_addr
         found.rule = is_return_address ? cached_rule_with_role(walk->unwinder, found.place)
                                        : cached_rule(walk->unwinder, found.place);
         found.plain = plain_rule_of(found.rule, walk->names);
+        found.plain.reach = (uint8_t)MIN(found.rule->reach, last - address);
         *site = found;
+        distance = 0;
     }
     walk->callee = walk->frame;
     walk->frame = *site;
+    walk->frame.address += distance;
+    walk->frame.place.file_offset += distance;
     // A handler returns to the start of the signal trampoline, which never called it.
     if (site->plain.kind == RULE_SIGNAL)
         walk->frame.address += is_return_address;

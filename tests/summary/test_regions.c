@@ -26,7 +26,7 @@ TEST(an_address_is_named_by_what_holds_it)
     static const struct kept_sample samples[] = {
         {.pid = 5, .tid = 6, .registers = {1 << X86_RSP, {[X86_RSP] = 0x46000}}},
         {.pid = 5, .tid = 5, .registers = {1 << X86_RSP, {[X86_RSP] = 0x51000}}}};
-    const struct evidence_block block = {samples, COUNT_OF(samples)}, *blocks = &block;
+    const struct evidence_block block = {samples, COUNT_OF(samples), false}, *blocks = &block;
     struct snapshot snapshot = {.images = &image,
                                 .image_count = 1,
                                 .regions = regions,
