@@ -22,7 +22,7 @@
 // The rings are read on a timer, since a wake-up for each sample would cost the target more.
 enum {
     BUSY_WAIT_MILLISECONDS = 16, // The sooner a sample's words are fetched, the likelier they hold
-    UNWINDING_WAIT_MILLISECONDS = 40, // A copied stack has most of them
+    UNWINDING_WAIT_MILLISECONDS = 150, // A copied stack has most of them
     QUIET_WAIT_MILLISECONDS = 250,
 };
 enum { DEFAULT_FREQUENCY = 1999 };

@@ -14,12 +14,19 @@ static size_t page_size(void)
     return (size_t)sysconf(_SC_PAGESIZE);
 }
 
+// Each wake-up starts with cold caches, so a ring with room to spare is left to fill for longer.
+static size_t watermark(size_t size)
+{
+    enum { AMPLE_BYTES = 8 << 20 };
+    return size >= AMPLE_BYTES ? size / 2 : size / 4;
+}
+
 // The owner is an idle event on whystall itself, which never hangs up as a target's thread does.
 static int add_ring(struct rings *rings, int cpu)
 {
     struct perf_event_attr attributes = attributes_of_dummy();
     attributes.disabled = attributes.watermark = true;
-    attributes.wakeup_watermark = (uint32_t)(rings->size / 4);
+    attributes.wakeup_watermark = (uint32_t)watermark(rings->size);
     int descriptor = host.open_event(&attributes, getpid(), cpu, -1, 0);
     if (descriptor < 0)
         return errno;

@@ -16,7 +16,7 @@
 enum {
     USUAL_RING_BYTES = 512 << 10, // What any user may lock for each CPU
     LEAST_RING_BYTES = 32 << 10,
-    LARGE_RING_BYTES = 8 << 20,
+    LARGE_RING_BYTES = 16 << 20,
     ALL_LARGE_RINGS_BYTES = 64 << 20,
     PORTION_BYTES = 48 << 10, // Copies of stacks are unwound while they are still in the cache
     BACKLOG_WITHOUT_STACKS = 32 << 20,
@@ -28,7 +28,7 @@ struct sampler {
     pthread_t thread;
     bool started;
     int poller, stop, output;
-    int filling;                 // Readable each time that a ring has grown by a quarter
+    int filling;                 // Readable each time that a ring has grown by its watermark
     struct record_format common; // Enough to find a record's event
     struct arena formats;
 

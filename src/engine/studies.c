@@ -21,7 +21,7 @@ enum {
     LONGEST_REST_SECONDS = 60,
     // More samples than this rarely change a diagnosis.
     AMPLE_SAMPLES = 4096,
-    AMPLE_MINOR_SAMPLES = 512,
+    AMPLE_MINOR_SAMPLES = 256,
 };
 
 // One pass over the functions.

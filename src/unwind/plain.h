@@ -9,7 +9,7 @@ enum { MAX_PLAIN_SAVED = 7 };
 struct plain_rule {
     int32_t cfa_offset;
     uint8_t kind, role; // Copies of any rule's, plain or not
-    uint8_t reach; // Not the rule's whole reach, but what its user has set
+    uint8_t reach;      // Not the rule's whole reach, but what its user has set
     uint8_t cfa_base;
     uint8_t saved_count; // 0 if the rule is not plain
     struct {
