@@ -114,6 +114,7 @@ static struct tally reduced_place(struct transfer *transfer, struct tally place)
 
 void fold_now(struct profile *profile)
 {
+    profile_settle(profile);
     struct tables old = profile->tables;
     profile->tables = (struct tables){0};
     struct snapshot view = tables_view(&old);

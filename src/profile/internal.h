@@ -13,6 +13,12 @@ struct shortcut {
     uint32_t row, location;
 };
 
+// A sample is added to its tally when the next one comes, by when the tally is in the cache.
+struct pending_count {
+    uint32_t row, bucket;
+    struct count count;
+};
+
 enum { SHORTCUTS = 1 << 15 };
 
 struct profile {
@@ -21,6 +27,7 @@ struct profile {
     uint64_t started, latest, marked_at;
     struct timeline timeline;
     struct tables tables;
+    struct pending_count pending;
     struct evidence_keeper evidence;
 
     struct shortcut shortcuts[SHORTCUTS];
@@ -41,6 +48,8 @@ struct profile {
 };
 
 // profile.c
+// Comes before the tallies are read or moved.
+void profile_settle(struct profile *profile);
 void profile_advance(struct profile *profile, uint64_t time);
 void profile_note_change(struct profile *profile, struct map *changed, uint64_t key);
 

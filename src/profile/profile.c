@@ -34,6 +34,17 @@ void profile_destroy(struct profile *profile)
     free(profile);
 }
 
+void profile_settle(struct profile *profile)
+{
+    struct pending_count pending = profile->pending;
+    if (!pending.count.samples)
+        return;
+    struct tally *tally = &profile->tables.tallies.items[pending.row];
+    count_add(&tally->total, pending.count);
+    tally_note(tally, pending.bucket, pending.count);
+    profile->pending.count.samples = 0;
+}
+
 void profile_advance(struct profile *profile, uint64_t time)
 {
     if (time <= profile->latest)
@@ -44,6 +55,7 @@ void profile_advance(struct profile *profile, uint64_t time)
     struct timeline *timeline = &profile->timeline;
     while (profile->history == HISTORY_WHOLE_RUN &&
            timeline_bucket(timeline, time) >= HISTORY_BUCKETS) {
+        profile_settle(profile);
         timeline->bucket_nanoseconds *= 2;
         for (size_t i = 0; i < profile->tables.tallies.count; i++)
             tally_coarsen(&profile->tables.tallies.items[i]);
@@ -63,10 +75,10 @@ struct kept_sample *profile_add_sample(struct profile *profile, const struct rec
     struct tables *tables = &profile->tables;
     profile_advance(profile, record->time);
     struct shortcut place = paths_find_tally(profile, record, stack);
-    struct tally *tally = &tables->tallies.items[place.row];
-    struct count count = {1, sample->period};
-    count_add(&tally->total, count);
-    tally_note(tally, timeline_bucket(&profile->timeline, record->time), count);
+    uint32_t bucket = timeline_bucket(&profile->timeline, record->time);
+    profile_settle(profile);
+    profile->pending = (struct pending_count){place.row, bucket, {1, sample->period}};
+    tally_prefetch(&tables->tallies.items[place.row], bucket);
 
     struct space *space = tasks_space(profile, record->pid);
     space->last_seen = profile->latest;
@@ -83,6 +95,7 @@ struct kept_sample *profile_add_sample(struct profile *profile, const struct rec
 
 void profile_zero(struct profile *profile)
 {
+    profile_settle(profile);
     profile->tables.tallies.count = 0;
     fold_now(profile);
     evidence_clear(&profile->evidence);
@@ -93,6 +106,7 @@ void profile_zero(struct profile *profile)
 
 void profile_mark(struct profile *profile)
 {
+    profile_settle(profile);
     for (size_t i = 0; i < profile->tables.tallies.count; i++)
         profile->tables.tallies.items[i].marked = profile->tables.tallies.items[i].total;
     profile->marked_at = profile->latest;

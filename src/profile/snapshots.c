@@ -35,6 +35,7 @@ static void copy_cells(const struct tables *tables, const struct timeline *timel
 
 static struct snapshot *begin_snapshot(struct profile *profile, uint64_t now)
 {
+    profile_settle(profile);
     profile_advance(profile, now);
     places_refresh(profile);
     struct snapshot *snapshot = SHARED_NEW(struct snapshot);

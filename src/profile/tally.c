@@ -21,6 +21,14 @@ static struct count count_in(const struct tally *tally, uint32_t bucket)
     return (struct count){tally->samples[slot], tally->weights[slot]};
 }
 
+void tally_prefetch(const struct tally *tally, uint32_t bucket)
+{
+    __builtin_prefetch(&tally->newest_bucket);
+    __builtin_prefetch(&tally->total.weight);
+    __builtin_prefetch(&tally->samples[bucket % HISTORY_BUCKETS]);
+    __builtin_prefetch(&tally->weights[bucket % HISTORY_BUCKETS]);
+}
+
 void tally_note(struct tally *tally, uint32_t bucket, struct count count)
 {
     for (uint32_t i = MAX(tally->newest_bucket + 1, oldest_bucket(bucket)); i <= bucket; i++) {

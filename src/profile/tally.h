@@ -23,6 +23,7 @@ struct tally {
 
 uint32_t timeline_bucket(const struct timeline *timeline, uint64_t time);
 
+void tally_prefetch(const struct tally *tally, uint32_t bucket);
 // Adds to the history alone.
 void tally_note(struct tally *tally, uint32_t bucket, struct count count);
 void tally_add(struct tally *tally, const struct tally *other);
