@@ -1,5 +1,6 @@
 """Runs a program on a pseudo-terminal, and times what appears on its screen."""
 
+import ctypes
 import fcntl
 import os
 import pty
@@ -34,9 +35,11 @@ def memory_of(pid: int, field: str) -> int:
 
 
 def cpu_seconds(pid: int) -> float:
-    """Of the process, its threads, and the children that it has waited for."""
-    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
-    return sum(map(int, fields[11:15])) / os.sysconf("SC_CLK_TCK")
+    """Of all its threads. The ticks of /proc/PID/stat are too coarse for a light process."""
+    clock = ctypes.c_int()
+    if ctypes.CDLL(None).clock_getcpuclockid(pid, ctypes.byref(clock)):
+        raise ProcessLookupError(pid)
+    return time.clock_gettime(clock.value)
 
 
 class Console:
