@@ -22,6 +22,8 @@ struct engine;
 
 // Waits until the target is attached or the file is read. The options must outlive the engine.
 struct engine *engine_create(const struct engine_options *options, struct error *error);
+// Ends the run. False if a save has failed since the state `shown`, which may be NULL.
+bool engine_finish_save(struct engine *engine, const struct state *shown, struct error *error);
 void engine_destroy(struct engine *engine);
 
 void engine_request(struct engine *engine, const struct request *request);

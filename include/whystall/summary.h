@@ -17,6 +17,8 @@ struct filter {
     enum window window;
 };
 
+bool filter_has_estimate(const struct filter *filter, const struct run *run);
+
 // A node of a call tree. Key 0 is no path.
 struct call_path {
     uint64_t key;

@@ -31,12 +31,12 @@ static bool run_view(struct subject *subject, struct options *options,
     if (!engine)
         return false;
     const struct state *last = NULL;
-    bool shown = tui_run(engine, tui, &last, error);
+    bool done = tui_run(engine, tui, &last, error) && engine_finish_save(engine, last, error);
     if (last)
         say_outcome(last);
     shared_release(last);
     engine_destroy(engine);
-    return shown;
+    return done;
 }
 
 enum status show_on_terminal(struct subject *subject, struct options *options, struct error *error)

@@ -65,8 +65,7 @@ static void post_material(struct aggregator *aggregator)
     shared_release(breakdown);
     material->epoch = aggregator->epoch;
     material->settled = !source_is_flowing(aggregator->source);
-    for (size_t i = 0; i < filter.event_count; i++)
-        material->estimated |= run->events[filter.events[i]].source == EVENT_ESTIMATED;
+    material->estimated = filter_has_estimate(&filter, run);
 
     struct baseline *baseline = &aggregator->baseline;
     bool same_epoch = aggregator->material && aggregator->material->epoch == material->epoch;
@@ -270,7 +269,8 @@ static void *run(void *context)
     struct aggregator *aggregator = context;
     while (wait_for_work(aggregator)) {
         collect_from_exchange(aggregator);
-        aggregator_check_save(aggregator);
+        if (aggregator->saver && recorder_done(aggregator->saver))
+            aggregator_finish_save(aggregator);
         keep_time(aggregator);
         refresh(aggregator);
     }
@@ -308,7 +308,7 @@ void aggregator_stop(struct aggregator *aggregator)
     if (aggregator->source->capture)
         pause_and_drain(aggregator->source);
     if (aggregator->saver)
-        recorder_finish(aggregator->saver, NULL);
+        aggregator_finish_save(aggregator);
     aggregator_drop_baseline(aggregator);
     shared_release(aggregator->snapshot);
     shared_release(aggregator->material);

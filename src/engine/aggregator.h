@@ -29,6 +29,8 @@ struct aggregator {
     struct baseline baseline;
     struct recorder *saver; // Of one `S`, or NULL
     char saved_path[sizeof((struct request *)0)->text];
+    struct error save_error; // Of the last that failed
+    uint64_t save_error_notice;
     const struct event_choices *event_choices; // A shared value, or NULL
     uint64_t notice_number;
     bool notice_failed;
@@ -48,5 +50,5 @@ void aggregator_stop(struct aggregator *aggregator);
 
 // In requests.c.
 void aggregator_carry_out(struct aggregator *aggregator, const struct request *request);
-void aggregator_check_save(struct aggregator *aggregator);
+void aggregator_finish_save(struct aggregator *aggregator);
 void aggregator_drop_baseline(struct aggregator *aggregator);

@@ -107,14 +107,6 @@ static struct task *task_of(const struct conclusion *conclusion, const struct fu
     return map_find_pointer(&conclusion->task_by_key, function->id.key);
 }
 
-static bool shows_estimate(const struct summary *summary)
-{
-    for (size_t i = 0; i < summary->filter.event_count; i++)
-        if (summary->run->events[summary->filter.events[i]].source == EVENT_ESTIMATED)
-            return true;
-    return false;
-}
-
 static void ask_for_heavy(struct conclusion *conclusion, size_t most, enum depth depth)
 {
     const struct summary *summary = conclusion->summary;
@@ -166,7 +158,7 @@ const struct summary *conclude(struct resolver *resolver, const struct breakdown
         breakdown_functions(breakdown, &conclusion.task_count);
     conclusion.tasks = memory_allocate(conclusion.task_count, sizeof *conclusion.tasks);
     // An estimated event has weight only in annotated functions, so it needs all of them.
-    bool estimated = shows_estimate(conclusion.summary);
+    bool estimated = filter_has_estimate(&conclusion.summary->filter, conclusion.summary->run);
     for (size_t i = 0; i < conclusion.task_count; i++) {
         uint64_t samples = functions[i].self.samples;
         conclusion.tasks[i] = (struct task){.function = functions[i].function,

@@ -87,6 +87,16 @@ struct engine *engine_create(const struct engine_options *options, struct error 
     return engine;
 }
 
+bool engine_finish_save(struct engine *engine, const struct state *shown, struct error *error)
+{
+    catalog_cancel_downloads(engine->source.catalog);
+    stop_threads(engine);
+    if (engine->aggregator.save_error_notice <= (shown ? shown->notice.number : 0))
+        return true;
+    *error = engine->aggregator.save_error;
+    return false;
+}
+
 void engine_destroy(struct engine *engine)
 {
     catalog_cancel_downloads(engine->source.catalog);

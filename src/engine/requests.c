@@ -117,15 +117,20 @@ static bool save(struct aggregator *aggregator, const char *path, struct error *
     return true;
 }
 
-void aggregator_check_save(struct aggregator *aggregator)
+static void notice_failed_save(struct aggregator *aggregator, const struct error *error)
 {
-    if (!aggregator->saver || !recorder_done(aggregator->saver))
-        return;
+    notice_error(aggregator, error);
+    aggregator->save_error = *error;
+    aggregator->save_error_notice = aggregator->notice_number;
+}
+
+void aggregator_finish_save(struct aggregator *aggregator)
+{
     struct error error = {0};
     if (recorder_finish(aggregator->saver, &error))
         text_format(new_notice(aggregator, false), "Saved %s.", aggregator->saved_path);
     else
-        notice_error(aggregator, &error);
+        notice_failed_save(aggregator, &error);
     aggregator->saver = NULL;
 }
 
@@ -186,8 +191,9 @@ void aggregator_carry_out(struct aggregator *aggregator, const struct request *r
         start_epoch(aggregator);
         break;
     case REQUEST_SAVE:
-        done = save(aggregator, request->text, &error);
-        break;
+        if (!save(aggregator, request->text, &error))
+            notice_failed_save(aggregator, &error);
+        return;
     case REQUEST_CANCEL_DOWNLOADS:
         catalog_cancel_downloads(aggregator->source->catalog);
         aggregator->wants_snapshot = aggregator->wants_state = true;

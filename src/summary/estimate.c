@@ -177,3 +177,11 @@ const struct annotation *annotation_complete(const struct annotation *annotation
     }
     return complete ? complete : shared_retain(annotation);
 }
+
+bool filter_has_estimate(const struct filter *filter, const struct run *run)
+{
+    for (size_t i = 0; i < filter->event_count; i++)
+        if (run->events[filter->events[i]].source == EVENT_ESTIMATED)
+            return true;
+    return false;
+}
