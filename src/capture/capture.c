@@ -19,10 +19,11 @@
 // A record is stamped a little before it can be read, so the newest may yet be overtaken.
 #define SETTLING_TIME NANOSECONDS_PER_MILLISECOND
 #define QUIET_AFTER NANOSECONDS_PER_SECOND
+#define STEADY_AFTER (5 * NANOSECONDS_PER_SECOND)
 // The rings are read on a timer, since a wake-up for each sample would cost the target more.
 enum {
     BUSY_WAIT_MILLISECONDS = 16, // The sooner a sample's words are fetched, the likelier they hold
-    UNWINDING_WAIT_MILLISECONDS = 150, // A copied stack has most of them
+    UNWINDING_WAIT_MILLISECONDS = 120, // Stacks are far cheaper to unwind in large batches
     QUIET_WAIT_MILLISECONDS = 250,
 };
 enum { DEFAULT_FREQUENCY = 1999 };
@@ -40,7 +41,7 @@ struct capture {
     int wake;
     struct run run; // The fields that no part keeps
     struct losses losses;
-    uint64_t zero_time, end_time, last_record_time;
+    uint64_t zero_time, end_time, last_record_time, last_change_time;
     bool announced;
 };
 
@@ -168,6 +169,7 @@ struct capture *capture_create(const struct capture_options *options, struct err
     }
     capture->run.started_unix_seconds = (uint64_t)time(NULL);
     capture->zero_time = capture->last_record_time = capture->streams.clock;
+    capture->last_change_time = capture->zero_time;
     survey(capture);
     if (!capture->run.launched)
         capture->activity.at_zero = capture->activity.latest;
@@ -211,6 +213,12 @@ static void forward(void *context, const struct record *record)
         capture->sink.accept(capture->sink.context, record);
 }
 
+static bool brings_new_code(const struct record *record)
+{
+    return (record->type == RECORD_FORK && record->pid == record->tid) ||
+           (record->type == RECORD_MAPPING && record->mapping.executable);
+}
+
 static void accept_record(void *context, const struct record *record)
 {
     struct capture *capture = context;
@@ -228,6 +236,8 @@ static void accept_record(void *context, const struct record *record)
             return;
     }
     capture->last_record_time = record->time;
+    if (brings_new_code(record))
+        capture->last_change_time = record->time;
     if (!roster_note(&capture->scope.roster, record, first_id,
                      (struct record_sink){forward, capture}))
         return;
@@ -281,10 +291,14 @@ static int longest_wait(const struct capture *capture)
 {
     if (!capture->announced || (!capture->end_time && activity_has_ended(&capture->activity)))
         return 0;
-    if (system_now() > capture->last_record_time + QUIET_AFTER)
+    uint64_t now = system_now();
+    if (now > capture->last_record_time + QUIET_AFTER)
         return QUIET_WAIT_MILLISECONDS;
-    return has_large_samples(capture->streams.sampling.stacks) ? UNWINDING_WAIT_MILLISECONDS
-                                                               : BUSY_WAIT_MILLISECONDS;
+    // Where processes come and go, their files and memory must be read before they are gone.
+    bool steady = now > capture->last_change_time + STEADY_AFTER;
+    return steady && has_large_samples(capture->streams.sampling.stacks)
+               ? UNWINDING_WAIT_MILLISECONDS
+               : BUSY_WAIT_MILLISECONDS;
 }
 
 void capture_read(struct capture *capture, int timeout_ms, struct record_sink sink)

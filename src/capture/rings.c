@@ -14,11 +14,12 @@ static size_t page_size(void)
     return (size_t)sysconf(_SC_PAGESIZE);
 }
 
-// Each wake-up starts with cold caches, so a ring with room to spare is left to fill for longer.
+// Each wake-up starts with cold caches, so a large ring is left to fill for longer. If its reader
+// stalls, the sampler takes over only at the next wake-up, and there must still be room then.
 static size_t watermark(size_t size)
 {
-    enum { AMPLE_BYTES = 8 << 20 };
-    return size >= AMPLE_BYTES ? size / 2 : size / 4;
+    enum { SPARE_BYTES = 4 << 20 };
+    return size > 2 * SPARE_BYTES ? (size - SPARE_BYTES) / 2 : size / 4;
 }
 
 // The owner is an idle event on whystall itself, which never hangs up as a target's thread does.

@@ -7,9 +7,9 @@
 #define FIRST_REFRESH (30 * NANOSECONDS_PER_MILLISECOND)
 #define USUAL_REFRESH (250 * NANOSECONDS_PER_MILLISECOND)
 #define SLOWEST_REFRESH NANOSECONDS_PER_SECOND
-// A large profile is refreshed in at most this fraction of the time. Counts that only grow change
-// more slowly than those of the last seconds.
-enum { RECENT_DUTY = 150, CUMULATIVE_DUTY = 500 };
+// A large profile is refreshed in at most this fraction of the time. Stacks make it large soon, and
+// their totals over a whole run change slowly.
+enum { USUAL_DUTY = 150, STACK_TOTALS_DUTY = 500 };
 
 static void end_sampling(struct aggregator *aggregator)
 {
@@ -182,7 +182,8 @@ static void schedule_refresh(struct aggregator *aggregator, uint64_t started)
     uint64_t samples = aggregator->source->intake.sample_count;
     bool busy = samples != aggregator->refreshed_samples;
     aggregator->refreshed_samples = samples;
-    uint64_t duty = aggregator->selection.recent ? RECENT_DUTY : CUMULATIVE_DUTY;
+    bool totals = aggregator->source->run.stacks != STACKS_NONE && !aggregator->selection.recent;
+    uint64_t duty = totals ? STACK_TOTALS_DUTY : USUAL_DUTY;
     uint64_t longest = SLOWEST_REFRESH;
     if (aggregator->downloading || (busy && aggregator->refresh_interval < USUAL_REFRESH))
         longest = USUAL_REFRESH;
@@ -196,6 +197,12 @@ static void schedule_refresh(struct aggregator *aggregator, uint64_t started)
         may_change || aggregator->downloading ? now + aggregator->refresh_interval : NO_DEADLINE;
 }
 
+void aggregator_refresh_quickly(struct aggregator *aggregator)
+{
+    aggregator->refresh_interval = FIRST_REFRESH;
+    aggregator->next_refresh = MIN(aggregator->next_refresh, system_now() + FIRST_REFRESH);
+}
+
 static void refresh(struct aggregator *aggregator)
 {
     struct source *source = aggregator->source;
@@ -203,10 +210,8 @@ static void refresh(struct aggregator *aggregator)
     // The first samples after a quiet time start the quick refreshes over.
     bool woke_up = source->intake.sample_count != aggregator->refreshed_samples &&
                    !aggregator->refreshed_samples && aggregator->snapshot;
-    if (woke_up && aggregator->refresh_interval > 2 * FIRST_REFRESH) {
-        aggregator->refresh_interval = FIRST_REFRESH;
-        aggregator->next_refresh = MIN(aggregator->next_refresh, started + FIRST_REFRESH);
-    }
+    if (woke_up && aggregator->refresh_interval > 2 * FIRST_REFRESH)
+        aggregator_refresh_quickly(aggregator);
     bool due = started >= aggregator->next_refresh ||
                (!aggregator->downloading && awaits_download(aggregator));
     if (due || aggregator->wants_snapshot)

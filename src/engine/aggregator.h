@@ -45,6 +45,8 @@ struct aggregator {
 void aggregator_start(struct aggregator *aggregator);
 // For any thread. The context is the aggregator, so that this can be a callback.
 void aggregator_wake(void *context);
+// Starts the quick refreshes over, for when the screen has little to show.
+void aggregator_refresh_quickly(struct aggregator *aggregator);
 // Gives the source back to the caller, with every sample counted. Waits for a save.
 void aggregator_stop(struct aggregator *aggregator);
 

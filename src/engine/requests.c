@@ -65,6 +65,8 @@ static bool select_events(struct aggregator *aggregator, const char *list, struc
     arena_deinit(&arena);
     if (selected)
         start_epoch(aggregator);
+    if (selected && aggregator->source->capture)
+        aggregator_refresh_quickly(aggregator);
     return selected;
 }
 
@@ -144,6 +146,7 @@ static bool steer_capture(struct aggregator *aggregator, const struct request *r
     if (aggregator->source->run.status == TARGET_EXITED)
         return error_set(error, "That needs a running process.", "The target has exited");
     aggregator->wants_snapshot = aggregator->wants_state = true;
+    aggregator_refresh_quickly(aggregator);
     switch (request->kind) {
     case REQUEST_FREQUENCY:
         return capture_set_frequency(capture, request->frequency, error);

@@ -55,10 +55,16 @@ void view_show_callers(struct view *view, uint64_t function_key)
     show_stacks(view, &tree_screen);
 }
 
+static void ask_for_rate(struct view *view, uint32_t frequency)
+{
+    view->asked_frequency = frequency;
+    view_request(view, (struct request){.kind = REQUEST_FREQUENCY, .frequency = frequency});
+}
+
 // Rates stay odd, so that they do not fall in step with the target's own timers.
 static void change_rate(struct view *view, bool faster)
 {
-    uint32_t now = view->summary->run->frequency;
+    uint32_t now = view->asked_frequency ? view->asked_frequency : view->summary->run->frequency;
     uint32_t next = (faster ? now * 2 : now / 2) | 1;
     if (!now)
         view_say(view,
@@ -66,7 +72,7 @@ static void change_rate(struct view *view, bool faster)
     else if (faster ? next > FASTEST_HZ : next < SLOWEST_HZ)
         view_say(view, "The rate stays at %u Hz. Start with -F for any other.", now);
     else
-        view_request(view, (struct request){.kind = REQUEST_FREQUENCY, .frequency = next});
+        ask_for_rate(view, next);
 }
 
 static void compare(struct view *view)

@@ -107,6 +107,7 @@ struct view {
     struct text message; // Shown until the next key
     bool message_failed;
     uint64_t notice_number;
+    uint32_t asked_frequency; // Until the engine has answered
 
     struct selection selection; // As last requested
     VECTOR(struct request) requests;

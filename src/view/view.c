@@ -158,7 +158,10 @@ void view_show_state(struct view *view, const struct state *state)
     }
     view->state = shared_retain(state);
     view->summary = state->summary;
-    if (state->notice.number != view->notice_number && state->notice.text)
+    bool has_notice = state->notice.number != view->notice_number;
+    if (has_notice || state->summary->run->frequency == view->asked_frequency)
+        view->asked_frequency = 0;
+    if (has_notice && state->notice.text)
         take_notice(view, &state->notice);
     view->notice_number = state->notice.number;
     refresh(view);

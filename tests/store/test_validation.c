@@ -38,7 +38,7 @@ static void make_valid(void)
         .functions = {{.id.key = 1}, {.id.key = 2}},
         .cell.total = {1, 10},
         .regions = {{.mapping.start = 16}, {.mapping.start = 32}},
-        .block = {&v.sample, 1},
+        .block = {&v.sample, 1, true},
         .evidence = &v.block,
         .segment = {1,
                     2,

@@ -140,7 +140,11 @@ TEST(asks_the_engine_to_steer_sampling)
     struct stage *stage = stage_start(80, 24);
     stage_type(stage, "+");
     assert_int_equal(stage->request.frequency, 3999);
-    stage_type(stage, "-");
+    stage_type(stage, "+");
+    assert_int_equal(stage->request.frequency, 7999);
+    stage->run.frequency = 7999;
+    stage_publish(stage);
+    stage_type(stage, "---");
     assert_int_equal(stage->request.frequency, 999);
     stage_type(stage, "z");
     assert_int_equal(stage->request.kind, REQUEST_ZERO);
